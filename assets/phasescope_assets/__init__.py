@@ -1,0 +1,1 @@
+"""Shipped simulations, lessons and styles; read them with `importlib.resources`."""

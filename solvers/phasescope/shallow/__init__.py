@@ -1,0 +1,1 @@
+"""Diagonal and quadratic networks: state evolution, Bayes risk, spectra and phases."""

@@ -1,0 +1,1 @@
+"""Trainers, the result store and campaigns."""
