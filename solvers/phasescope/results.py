@@ -1,0 +1,59 @@
+"""What every result has in common: a short repr, and a view as a table."""
+
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """The base of results. Declare each as `@dataclass(frozen=True, repr=False)`, to keep this repr.
+
+    A field that is declared with `repr=False` stays out of the repr and of the table.
+    """
+
+    def _shown(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.repr}
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """The fields as one-dimensional arrays of equal length: broadcast together, then flattened."""
+        shown = self._shown()
+        arrays = np.broadcast_arrays(*shown.values())
+        return {name: array.flatten() for name, array in zip(shown, arrays, strict=True)}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The columns as a pandas table."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns())
+
+    def __repr__(self) -> str:
+        parts = ", ".join(f"{name}={_brief(value)}" for name, value in self._shown().items())
+        return f"{type(self).__name__}({parts})"
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: …" for key in value) + "}"
+    if not isinstance(value, np.ndarray):
+        return repr(value)
+    if value.ndim == 1 and value.size <= 6:
+        return "[" + ", ".join(map(_brief, value)) + "]"
+    if value.size == 0 or value.ndim == 0:
+        return repr(value.tolist())
+    shape = "×".join(map(str, value.shape))
+    return f"[{_brief(value.flat[0])}, …, {_brief(value.flat[-1])}] ({shape} values)"
+
+
+def plain(array: NDArray[Any]) -> Any:
+    """A Python scalar in place of an array with no dimensions; any other array as it is."""
+    return array if array.ndim else array.item()
