@@ -15,11 +15,25 @@ from phasescope.deep.teacher import Layer, Stage, Teacher
 if TYPE_CHECKING:
     from phasescope.deep.theory import Prediction as Prediction
     from phasescope.deep.theory import error as error
+    from phasescope.simulation.deep import Equivalence as Equivalence
+    from phasescope.simulation.deep import Gap as Gap
+    from phasescope.simulation.deep import QuadraticSamples as QuadraticSamples
+    from phasescope.simulation.deep import Simulation as Simulation
+    from phasescope.simulation.deep import equivalence as equivalence
+    from phasescope.simulation.deep import quadratic_samples as quadratic_samples
+    from phasescope.simulation.deep import simulate as simulate
 
 # These are imported on first use, so that reading the settings loads neither Numba nor SciPy.
 _HOMES = {
     "Prediction": "deep.theory",
     "error": "deep.theory",
+    "Equivalence": "simulation.deep",
+    "Gap": "simulation.deep",
+    "QuadraticSamples": "simulation.deep",
+    "Simulation": "simulation.deep",
+    "equivalence": "simulation.deep",
+    "quadratic_samples": "simulation.deep",
+    "simulate": "simulation.deep",
 }
 
 

@@ -17,8 +17,8 @@ from phasescope.settings import Floats
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Prediction(Result):
-    """The limiting test error of one method. The numbers are floats, or arrays of one shape."""
+class MethodResult(Result):
+    """The test error of one method. The numbers are floats, or arrays of one shape."""
 
     method: str
     alpha: Any
@@ -27,11 +27,16 @@ class Prediction(Result):
     weight_decay: Any
     """The λ that was given, or the best one. None for the Bayes-optimal methods."""
     error: Any
-    """E(y − ŷ)² or P(y ≠ sign ŷ). It is infinite at an interpolation peak with λ = 0."""
+    """E(y − ŷ)² or P(y ≠ sign ŷ)."""
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """The fields that the method has, as one-dimensional arrays of equal length."""
         return {name: data for name, data in super().columns().items() if getattr(self, name) is not None}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Prediction(MethodResult):
+    """The test error in the limit of large sizes. It is infinite at an interpolation peak with λ = 0."""
 
 
 def error(
