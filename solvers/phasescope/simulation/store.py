@@ -100,7 +100,7 @@ class Store:
         return self._own.size()
 
     def damaged(self, key: Key | None = None) -> list[str]:
-        """Check one key, or everything. Returns a message for each entry that is skipped and not yet rerun."""
+        """Check one key, or everything. Returns a message for each skipped entry not yet rerun."""
         if key is not None:
             return self._read(key_digest(key), self._sources)[1]
         digests = dict.fromkeys(digest for source in self._sources for digest in source.digests())

@@ -56,7 +56,7 @@ def _thread_pools() -> ThreadpoolController:
 
 
 class _OneThread:
-    """Holds BLAS to one thread, since the order of its sums depends on their number, until all users leave."""
+    """Holds BLAS to one thread until all users leave: the order of its sums depends on the number."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -106,7 +106,7 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
 
     def run(self, task: Task, seeds: Sequence[int], check: Callable[[], None]) -> dict[int, Record]:
-        """`run_batch` in the process. `check` is called 20 times a second; if it raises, the seed is killed."""
+        """`run_batch` in the process. `check`, called 20 times a second, kills the seed by raising."""
         request = cloudpickle.dumps((task, list(seeds)))
         try:
             reply = self._exchange(request, check)
