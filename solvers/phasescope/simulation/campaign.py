@@ -146,14 +146,19 @@ class _Saver:
     def save(self, key: Key, records: dict[int, Record]) -> None:
         self._unsaved.append((key, records))
         try:
-            while self._unsaved:
-                self._store.save_many(*self._unsaved[-1])
-                self._unsaved.pop()
+            self._flush()
         except StoreError as error:
             if len(self._unsaved) == 1:
                 warnings.warn(f"{error}. The run goes on, in memory", StoreWarning, stacklevel=4)
 
+    def _flush(self) -> None:
+        while self._unsaved:
+            self._store.save_many(*self._unsaved[-1])
+            self._unsaved.pop()
+
     def finish(self) -> None:
+        with suppress(StoreError):
+            self._flush()
         if lost := sum(len(records) for _, records in self._unsaved):
             message = f"{lost} finished seeds could not be stored, and will run again next time"
             warnings.warn(message, StoreWarning, stacklevel=4)
