@@ -1,0 +1,82 @@
+"""Command options, made from the declarations of settings."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+from click.core import ParameterSource
+
+from phasescope.settings import Choice, Flag, Number, Setting
+
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
+
+
+class _Parsed(click.ParamType):
+    """Text read by a setting's own `parse`, so that limits and messages are the library's."""
+
+    name = "text"
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value is self.setting.default or not isinstance(value, str):
+            return value
+        try:
+            return self.setting.parse(value)
+        except ValueError as error:
+            if param and ctx and ctx.get_parameter_source(self.setting.name) == ParameterSource.ENVIRONMENT:
+                raise ValueError(f"{param.envvar}: {error}") from None
+            raise
+
+
+def flag(name: str) -> str:
+    """The option that stands for a setting's name."""
+    return "--" + name.replace("_", "-")
+
+
+def metavar(setting: Setting) -> str:
+    if isinstance(setting, Number):
+        return "|".join(["N" if setting.whole else "X", *setting.words])
+    return "NAME" if isinstance(setting, Choice) else "TEXT"
+
+
+def describe(setting: Setting) -> str:
+    """A setting's help, with what it accepts and its default."""
+    facts = []
+    if isinstance(setting, Number):
+        facts.append(setting.limit.removeprefix("a number ").removeprefix("a whole number "))
+    elif isinstance(setting, Choice):
+        facts.append(", ".join(setting.options))
+    default = setting.default
+    if isinstance(setting, Flag):
+        facts += ["on by default"] if default else []
+    elif isinstance(setting, Number) and isinstance(default, tuple):
+        facts.append("default " + ",".join(map(setting.text, default)))
+    elif default is not None and (text := setting.text(default)):
+        facts.append(f"default {text}")
+    return f"{setting.help} [{'; '.join(facts)}]" if facts else setting.help
+
+
+def option(setting: Setting, envvar: str | None = None, **more: Any) -> Callable[[Decorated], Decorated]:
+    """A decorator that gives a command this setting, checked, as the argument `setting.name`.
+
+    The variable `envvar` of the environment stands in for a missing option. `more` goes to `click.option`.
+    """
+    name = flag(setting.name)
+    common = {"default": setting.default, "help": describe(setting), "envvar": envvar, "show_envvar": True}
+    if isinstance(setting, Flag):
+        return click.option(f"{name}/--no-{name[2:]}", setting.name, **common | more)
+    typed = {"type": _Parsed(setting), "metavar": metavar(setting)}
+    return click.option(name, setting.name, **common | typed | more)
+
+
+def options(*settings: Setting, prefix: str | None = None) -> Callable[[Decorated], Decorated]:
+    """`option` for several settings. With the prefix "PHASESCOPE", `port` reads PHASESCOPE_PORT."""
+
+    def decorate(command: Decorated) -> Decorated:
+        for setting in reversed(settings):
+            command = option(setting, prefix and f"{prefix}_{setting.name.upper()}")(command)
+        return command
+
+    return decorate
