@@ -17,11 +17,10 @@ def _information_series() -> Floats:
     nodes = 0.4 * np.arange(-22, 23)
     weights = 0.4 * np.exp(-(nodes**2) / 2) / math.sqrt(2 * math.pi)
 
-    def information(double_cosines: Floats) -> Floats:
-        x = np.outer(np.sqrt((1 + double_cosines) / 4), nodes)
-        return 2 / math.pi * (np.exp(-(x**2)) / np.vectorize(math.erfc)(-x)) @ weights
-
-    return np.polynomial.chebyshev.chebinterpolate(information, 21)
+    double_cosines = np.polynomial.chebyshev.chebpts1(22)
+    x = np.outer(np.sqrt((1 + double_cosines) / 4), nodes)
+    information = 2 / math.pi * (np.exp(-(x**2)) / np.vectorize(math.erfc)(-x)) @ weights
+    return np.polynomial.chebyshev.chebfit(double_cosines, information, double_cosines.size - 1)
 
 
 _INFORMATION = _information_series()

@@ -12,13 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from phasescope.deep._classification import alignment
+from phasescope.deep._logistic_integrals import integrate
 from phasescope.deep._regression import NO_SAMPLES, averages
 from phasescope.deep._search import MAX_STEPS, advance, begin, helper, kernel
 from phasescope.settings import Floats
-
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
-_REACH = 8.0  # standard deviations
-_PANEL = 4.0  # the most that one panel spans of any of the integrands' scales
 
 # Columns of the derivatives: the three unknowns, then the two parameters.
 _V, _NORM, _TANGENT, _ALPHA, _PENALTY = range(5)
@@ -34,101 +31,8 @@ class _Work(NamedTuple):
     solved: Floats  # (5,) the unknowns and parameters of the latest solution
     tangents: Floats  # (3, 2) its derivatives in log α and log λ
     trial: Floats  # (5,) the point that Newton's method is moving
-    integrals: Floats  # (3, 5) derivatives of the logarithms of the three integrals
+    integrals: Floats  # (4, 5) the derivatives that `integrate` gives
     system: Floats  # (3, 6) the Jacobian, then the residual
-
-
-@helper
-def _proximal(v: float, omega: float) -> float:
-    """The root p of p − V/(1 + eᵖ) = ω."""
-    mirrored = omega < -v / 2  # the equation is symmetric about p = 0
-    if mirrored:
-        omega = -v - omega
-    p = max(omega, 0.0, math.log(v / (1 + abs(omega) + abs(math.log(v)))) - 2)
-    for _ in range(MAX_STEPS):
-        g = 1 / (1 + math.exp(p))
-        step = (omega + v * g - p) / (1 + v * g * (1 - g))
-        p += step
-        if abs(step) <= 1e-8:
-            break
-    return -p if mirrored else p
-
-
-@helper
-def _integrate(v: float, norm: float, cotangent: float, out: Floats) -> tuple[float, float, float, float]:
-    """V̂, q̂ and m̂ over 2α, and E[ξΦg]. The derivatives of the first three's logarithms go to `out`.
-
-    The integrals run over p, in Gauss–Legendre panels that follow the local scales: that of the
-    Gaussian, that of the step Φ(ξ cot ϑ), and that of the loss. So their number stays small for a
-    sharp step or a large norm.
-    """
-    cosecant = math.hypot(1.0, cotangent)
-    edge = _REACH * norm / cosecant  # the step lies within |ω| < edge
-    last = min(_REACH * norm, edge + 40 + math.log1p(v))  # beyond, the loss is flat
-    i_v = i_q = i_m = stein = 0.0
-    v_v = v_norm = v_tangent = q_v = q_norm = q_tangent = m_v = m_norm = m_tangent = 0.0
-    # Within a panel, ω and g are found from the offset to its left end, which may be far below p's rounding.
-    p, omega = _proximal(v, -edge), -edge
-    for _ in range(400):
-        if omega >= last:
-            break
-        span = _PANEL * (norm / cosecant if omega < edge else norm)
-        odds = math.exp(-abs(p))
-        g0, rest0 = (odds / (1 + odds), 1 / (1 + odds)) if p > 0 else (1 / (1 + odds), odds / (1 + odds))
-        width = min(max(_PANEL, 0.5 * (abs(p) - math.log1p(v))), span / (1 + v * g0 * rest0))
-        if p < 0:  # dω/dp grows towards p = 0
-            while width * (1 + v * min(0.25, math.exp(min(p + width, 0.0)))) > 1.5 * span:
-                width *= 0.7
-        if v * g0 * rest0 > 1 or v * odds > 0.02 * span:
-            width = min(width, 0.6 * _PANEL)
-        for j in range(_NODES.size + 1):
-            offset = width if j == _NODES.size else 0.5 * width * (1 + _NODES[j])
-            if width < 1e-3:
-                growth = math.expm1(offset)
-                g = g0 / (1 + rest0 * growth)
-                drop, rest = g * rest0 * growth, rest0 * (1 + growth) / (1 + rest0 * growth)
-            else:
-                odds = math.exp(min(p + offset, 700.0))
-                g = 1 / (1 + odds)
-                rest = odds * g
-                drop = g0 - g if p > 0 else rest - rest0
-            here = omega + offset + v * drop
-            if j == _NODES.size:
-                p, omega = p + width, here
-                break
-            xi = here / norm
-            slant = xi * cotangent
-            c = g * rest
-            stretch = 1 + v * c  # dω/dp
-            mass = 0.5 * width * _WEIGHTS[j] * stretch * math.exp(-0.5 * xi * xi) / norm
-            step, bump = mass, 0.0
-            if slant < _REACH + 0.5:
-                step = mass * 0.5 * math.erfc(-slant / math.sqrt(2))
-                bump = mass * math.exp(-0.5 * slant * slant) / math.sqrt(2 * math.pi)
-            step_tangent = -bump * slant
-            step_norm = step * (xi * xi - 1) + step_tangent
-            curvature = c / stretch
-            pull = v * g / stretch  # dp/d log V
-            i_v += step * curvature
-            v_v += step * curvature * ((g - rest) * pull - v * c) / stretch
-            v_norm += step_norm * curvature
-            v_tangent += step_tangent * curvature
-            i_q += step * g * g
-            q_v -= 2 * step * g * c * pull
-            q_norm += step_norm * g * g
-            q_tangent += step_tangent * g * g
-            i_m += bump * g
-            m_v -= bump * c * pull
-            m_norm += bump * g * (xi * xi + slant * slant - 1)
-            m_tangent += bump * g * (slant * slant - (cotangent / cosecant) ** 2)
-            stein += step * g * xi
-    if not omega >= last:
-        i_v = math.nan
-    out[0, _V], out[0, _NORM], out[0, _TANGENT] = v_v / i_v, v_norm / i_v, v_tangent / i_v
-    out[1, _V], out[1, _NORM], out[1, _TANGENT] = q_v / i_q, q_norm / i_q, q_tangent / i_q
-    out[2, _V], out[2, _NORM], out[2, _TANGENT] = m_v / i_m, m_norm / i_m, m_tangent / i_m
-    scale = 1 / math.sqrt(2 * math.pi)
-    return scale * i_v, scale * i_q, scale * i_m * cosecant, scale * stein
 
 
 @helper
@@ -136,7 +40,7 @@ def _linearise(work: _Work) -> None:
     """Fill `work.system` at `work.trial`. The equations are those for V, m and tan²ϑ, as logarithms."""
     x, signal, noise, system = work.trial, work.signal, work.noise, work.system
     v, norm, tangent, alpha = math.exp(x[_V]), math.exp(x[_NORM]), math.exp(x[_TANGENT]), math.exp(x[_ALPHA])
-    i_v, i_q, i_m, stein = _integrate(v, norm, 1 / tangent, work.integrals)
+    i_v, i_q, i_m, stein = integrate(v, norm, 1 / tangent, work.integrals)
     t = math.exp(x[_PENALTY]) / (2 * alpha * i_v)
     _, f2, h, skew = averages(work.z, work.w, t)
     mean, rest, variance, d_mean, d_variance = alignment(work.z, work.w, t)
@@ -147,12 +51,7 @@ def _linearise(work: _Work) -> None:
     across = noise + turn + scatter
 
     system[0, 5] = math.log((f2 + h) / (2 * alpha * i_v * v))
-    ratio = signal * mean * i_m / (norm * cosine * i_v)
-    system[1, 5] = math.log(ratio)
-    if tangent < 0.3 and abs(ratio - 1) < 0.1:
-        # The ratio is close to 1 for any large norm. Stein's lemma gives the difference directly.
-        excess = (sine_squared - noise - signal * rest) * i_m + cosine * stein
-        system[1, 5] = math.log1p(excess / (norm * cosine * i_v))
+    system[1, 5] = math.log(signal * mean * i_m / (norm * cosine * i_v))
     system[2, 5] = 0.5 * math.log(across / signal) - x[_TANGENT]
 
     for j in range(5):
@@ -168,6 +67,17 @@ def _linearise(work: _Work) -> None:
     system[1, _NORM] -= 1
     system[1, _TANGENT] += sine_squared
     system[2, _TANGENT] -= 1
+
+    if tangent < 0.3 and abs(stein) < 0.1 * i_m:
+        # For a large norm, the two sides of the equation for m differ only at order ϑ². Stein's lemma,
+        # √q·V̂ = m̂ cos ϑ − 2αJ, cancels the rest exactly: sin²ϑ + cos ϑ·2αJ/m̂ = noise + signal·rest.
+        weight = cosine / (i_m * sine_squared)
+        system[1, 5] = 1 + weight * stein - (noise + signal * rest) / sine_squared
+        for j in range(5):
+            d_t = (1.0 if j == _PENALTY else -1.0 if j == _ALPHA else 0.0) - work.integrals[0, j]
+            d_stein = work.integrals[3, j] - stein * work.integrals[2, j]
+            system[1, j] = weight * d_stein + signal * d_mean * d_t / sine_squared
+        system[1, _TANGENT] += 2 * cosine**2 - weight * stein * sine_squared
 
 
 @helper
@@ -195,12 +105,13 @@ def _correct(work: _Work, tolerance: float) -> bool:
         _linearise(work)
         _eliminate(work.system)
         size = abs(work.system[0, 5]) + abs(work.system[1, 5]) + abs(work.system[2, 5])
-        if not size < allowed:
+        stalled = not size < allowed
+        if stalled and not size < 1e-8:  # below this, rounding is what stalls it
             return False
         allowed = 0.7 * size
         for k in range(3):
             work.trial[k] -= work.system[k, 5]
-        if size < tolerance:
+        if stalled or size < tolerance:
             for k in range(5):
                 work.solved[k] = work.trial[k]
             for k in range(3):
@@ -270,19 +181,23 @@ def logistic_curve(
     It is quickest when neighbouring points are close.
     """
     work = _Work(
-        z, w, signal, noise, np.zeros(5), np.zeros((3, 2)), np.zeros(5), np.zeros((3, 5)), np.zeros((3, 6))
+        z, w, signal, noise, np.zeros(5), np.zeros((3, 2)), np.zeros(5), np.zeros((4, 5)), np.zeros((3, 6))
     )
     work.solved[_ALPHA] = math.inf  # there is no solution yet
     best, slope = math.log(0.05 + 0.4 * noise / signal), 1.0
     for i in range(alpha.size):
-        if optimise:
-            samples = max(alpha[i], 1e-6)  # the optimum has a limit at α = 0, where the error is flat
-            lowest = math.log(1e-10 * z[0] / (1 + samples))
+        if optimise and signal < 1e-6:
+            # The weights are so small that the loss is quadratic, with a quarter of ridge's curvature.
+            penalty[i] = (math.pi / (2 * signal) - 1) / 4
+        elif optimise:
+            # The error varies with λ by about α·signal². Where that is lost, the optimum is at its limit.
+            samples = max(alpha[i], 1e-6 / signal**2)
+            lowest = math.log(1e-10 * z[0] / (1 + samples) ** 2)
             penalty[i] = math.nan
             search = begin(best, slope)
             for _ in range(MAX_STEPS):
                 here = max(search.x, lowest)
-                if not _reach(work, math.log(samples), here, 1e-7):
+                if not _reach(work, math.log(samples), here, 1e-10):
                     break
                 search = advance(search, work.tangents[_TANGENT, 1])
                 if here == lowest and search.value >= 0:

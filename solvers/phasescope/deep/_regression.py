@@ -90,7 +90,7 @@ def _features(
     penalty: float,
     start: float,
 ) -> tuple[float, float, float]:
-    """The error of random features at λ/A = `penalty`, d log(error)/d log t, and t."""
+    """The error of random features at λ/A = `penalty`, a number with the sign of dE/dλ, and t."""
     least, gap = min(alpha, gamma), abs(alpha - gamma)
     if penalty < 1e-200:
         penalty = 0.0
@@ -110,11 +110,10 @@ def _features(
     bias = h + share * f2
     top, bottom = noise + signal * t * bias, spare_samples + spare_features * share
 
-    d_h = 2 * skew - h
-    d_share = ((d_h - beta / t) * spare_features - k * k) / (spare_features + k) ** 2
-    d_top = signal * t * (2 * skew * (1 - share) + (share + d_share) * f2)
-    d_bottom = k * (1 + share) + spare_features * d_share
-    return alpha * top / bottom, d_top / top - d_bottom / bottom, t
+    eta = spare_features / (spare_features + k)
+    d_top = signal * t * skew * eta * (1 + f2 / (spare_features + k))  # half the derivatives in log t
+    d_bottom = k * share + skew * eta * eta
+    return alpha * top / bottom, math.log(d_top / d_bottom * bottom / top), t
 
 
 @kernel
@@ -135,7 +134,7 @@ def features_curve(
     log_penalty = 0.0
     for i in range(alpha.size):
         if optimise:
-            samples = max(alpha[i], 1e-8)  # the optimum has a limit at α = 0, where the error is flat
+            samples = max(alpha[i], 1e-20)  # the optimum has a limit at α = 0, where the error is flat
             _, rise, ridgeless_t = _features(z, w, signal, noise, beta, samples, gamma[i], 0.0, ridgeless_t)
             penalty[i] = 0.0
             if not rise >= 0:

@@ -1,13 +1,14 @@
 """A root search that its caller drives, because a cached kernel cannot take a function as an argument."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numba import njit
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 """For functions that Python calls."""
-helper = njit(cache=True, nogil=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+helper = njit(cache=True, nogil=True, error_model="numpy", **_NO_WRAPPERS)
 """For functions that only kernels call, which compile sooner without a wrapper."""
 
 MAX_STEPS = 200

@@ -76,13 +76,13 @@ class Teacher:
     readout_variance: float
     noise: float
     input_spectrum: Spectrum
-    input_variance: float = field(repr=False, compare=False)
+    input_variance: float = field(init=False, repr=False, compare=False)
     """M, the mean of the input spectrum."""
-    stages: tuple[Stage, ...] = field(repr=False, compare=False)
+    stages: tuple[Stage, ...] = field(init=False, repr=False, compare=False)
     """The recursion: one stage for each hidden layer."""
-    rho: float = field(repr=False, compare=False)
+    rho: float = field(init=False, repr=False, compare=False)
     """The squared weight of the equivalent linear teacher."""
-    epsilon_r: float = field(repr=False, compare=False)
+    epsilon_r: float = field(init=False, repr=False, compare=False)
     """The noise variance of the equivalent linear teacher, label noise included."""
 
     def __init__(

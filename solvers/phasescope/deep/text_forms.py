@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from phasescope.settings import Choice, Number, Setting, number_text
+from phasescope.settings import Choice, Number, Setting, number_text, quote
 
 LayerFields = tuple[str, float, float]
 """A layer's activation, gain and weight variance."""
@@ -23,8 +23,9 @@ def _entries(setting: Setting, text: str) -> list[list[str]]:
     if len(text) > MAX_CHARACTERS:
         raise setting.refusal(f"at most {MAX_CHARACTERS} characters long", text)
     tight = ":".join(part.strip() for part in text.split(":"))
-    # A comma between two digits is left to the number, which reads it as a decimal mark.
-    return [entry.split(":") for entry in re.split(r"[\s;]+|(?<!\d),|,(?!\d)", tight) if entry]
+    # In a text with no decimal point, a comma between two digits is a decimal mark.
+    separator = r"[\s;,]+" if "." in text else r"[\s;]+|(?<!\d),|,(?!\d)"
+    return [entry.split(":") for entry in re.split(separator, tight) if entry]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,7 +99,7 @@ class WeightedValues(Setting):
         if abs(total - 1) > 1e-6:
             raise ValueError(f"{self.name} must have weights that sum to 1; got a sum of {total:.9g}")
         distinct, places = np.unique(values[weights > 0], return_inverse=True)
-        merged = np.bincount(places, weights[weights > 0])
+        merged = np.bincount(places, weights[weights > 0]).astype(np.float64)
         if abs(total - 1) > 1e-12:  # leaving rounding alone makes a second check change nothing
             merged /= total
         return tuple(distinct.tolist()), tuple(np.minimum(merged, 1.0).tolist())
@@ -107,6 +108,11 @@ class WeightedValues(Setting):
         entries = _entries(self, text)
         if not entries:
             return self.default
+        if len(entries) == 1 and "," in entries[0][0]:
+            raise ValueError(
+                f"{self.name}: the comma in {quote(text)} is ambiguous; "
+                "write a decimal point, or put spaces between values"
+            )
         if {len(entry) for entry in entries} not in ({1}, {2}):
             raise self.refusal("value:weight pairs, or values alone, with spaces between them", text)
         values = [self.values.parse(entry[0]) for entry in entries]

@@ -15,7 +15,8 @@ def plan() -> list[tuple[Task, int]]:
     for name, preset in PRESETS.items():
         values = preset.values
         wanted += [(task, _CURVE_SEEDS.get(name, _SEEDS)) for task in curve_tasks(values)]
-        wanted += [(task, _SEEDS) for task in (*penalty_tasks(values), *quadratic_tasks(values))]
+        wanted += [(task, _SEEDS) for task in penalty_tasks(values)]
+        wanted += [(task, _SEEDS) for task in quadratic_tasks(values)]
         wanted += [(task, _EQUIVALENCE_SEEDS) for task in equivalence_tasks(values)]
     distinct: dict[str, tuple[Task, int]] = {}
     for task, seeds in sorted(wanted, key=lambda entry: entry[1]):

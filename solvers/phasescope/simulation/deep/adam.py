@@ -39,7 +39,7 @@ def gradient(
     after, slope = activate(activation, hidden @ inputs.T)
     residual = (readout @ after - labels) * (2 / len(labels))
     slope *= residual
-    return readout[:, None] * (slope @ inputs), after @ residual
+    return readout[:, None] * (slope @ inputs), np.matmul(after, residual)
 
 
 def train(

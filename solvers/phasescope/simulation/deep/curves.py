@@ -102,7 +102,7 @@ class CurveTask:
             entries += 2 * counts.sum() * d
         else:
             ranks = np.minimum(counts, self._sizes)
-            exact = 0 if self.weight_decay is None else self.weight_decay < 1e-6  # these need an SVD
+            exact = 0 if self.weight_decay is None else self.weight_decay < 1e-5  # these need an SVD
             repeats = np.unique(self._sizes).size
             flops += repeats * most * size * ranks.max() + np.sum(ranks**3 / 2)
             flops += 30 * np.sum(exact * counts * self._sizes * ranks)
@@ -198,7 +198,7 @@ def _text(values: Floats) -> str:
 
 
 def _angle_error(network: Network, weights: Floats) -> Floats:
-    """arccos(√(ρM/T) · cos θ)/π, where θ is the angle under Σ between each column and the linear direction."""
+    """arccos(√(ρM/T) · cos θ)/π, where θ is each column's angle, under Σ, to the linear direction."""
     teacher, roots = network.teacher, np.sqrt(network.variances)
     target, students = roots * network.linear_direction(), roots[:, None] * weights
     lengths = np.linalg.norm(target) * np.linalg.norm(students, axis=0)

@@ -60,7 +60,8 @@ def fit_ridge(design: Floats, labels: Floats, points: Sequence[Point]) -> Floats
     size = design.shape[1]
     weights = np.zeros((size, len(points)))
     traces = np.cumsum(np.einsum("ij,ij->i", design, design))
-    wide, tall = [], []
+    wide: list[int] = []
+    tall: list[int] = []
     for column, (n, penalty) in enumerate(points):
         if n and penalty < _NEGLIGIBLE * traces[n - 1]:
             left, values, right = linalg.svd(design[:n], full_matrices=False, check_finite=False)
@@ -74,7 +75,8 @@ def fit_ridge(design: Floats, labels: Floats, points: Sequence[Point]) -> Floats
     if wide:
         most = max(points[column][0] for column in wide)
         rows = design[:most]
-        weights[:, wide] = rows.T @ fit_kernel(rows @ rows.T, labels[:most], [points[c] for c in wide])
+        coefficients = fit_kernel(rows @ rows.T, labels[:most], [points[column] for column in wide])
+        weights[:, wide] = np.matmul(rows.T, coefficients)
     if tall:
         gram, seen = np.zeros((size, size)), 0
         for column in sorted(tall, key=points.__getitem__):

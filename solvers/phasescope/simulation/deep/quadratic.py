@@ -1,4 +1,4 @@
-"""Ridge, a kernel and a trained network with of order d² samples. This is experiment only: there is no theory."""
+"""Ridge, a kernel and a trained network with of order d² samples: experiment only, with no theory."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
@@ -133,7 +133,7 @@ def _best(penalties: tuple[float, ...], predictions: Floats, labels: Floats) -> 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class QuadraticSamples(Result):
-    """Median test errors over trials. The network's varies by orders of magnitude, so a mean would mislead."""
+    """Median test errors over trials. The network's spans decades, so a mean would mislead."""
 
     samples: NDArray[np.int_]
     ridge: Floats

@@ -44,7 +44,7 @@ def penalty_tasks(values: Mapping[str, Any]) -> list[CurveTask]:
 
 
 def _tasks(values: Mapping[str, Any], alpha: Any, penalties: Callable[[str, float], Any]) -> list[CurveTask]:
-    """A task for each method. `penalties` maps a method and its least λ to its λ, or to None to leave it out."""
+    """A task for each method. `penalties(method, least λ)` gives its λ, or None to leave it out."""
     chosen = complete(values)
     teacher, features = build(chosen)
     tasks = []

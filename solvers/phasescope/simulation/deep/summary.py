@@ -56,7 +56,7 @@ class Simulation(MethodResult):
             weight_decay=None if task.method in settings.BAYES_METHODS else plain(data["weight_decay"][0]),
             error=plain(data["error"].mean(axis=0)),
             standard_error=plain(standard_error(data["error"])),
-            converged=plain(data["converged"].all(axis=0)),
+            converged=plain(np.asarray(data["converged"].all(axis=0))),
             trials=len(seeds),
             seeds=seeds,
             errors=data["error"],
