@@ -1,0 +1,1 @@
+"""Charts: one description of a plot, and the ways to draw it."""

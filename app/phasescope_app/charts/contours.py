@@ -1,0 +1,46 @@
+"""A grid of values as filled contours, which stay sharp at any size and in any format."""
+
+from collections.abc import Sequence
+
+import contourpy
+import numpy as np
+from bokeh.palettes import BuRd, Iridescent, interp_palette
+
+from phasescope.settings import Floats
+from phasescope_app.charts.chart import Area, Axis, ColourBar
+from phasescope_app.charts.ticks import figure_text
+
+# The dark ends are left out, so that black lines and labels can be read on top.
+SEQUENTIAL = Iridescent[23][:19]
+DIVERGING = BuRd[9][1:-1]
+
+
+def contour_map(
+    x: Axis, y: Axis, grid: Floats, levels: Floats, label: str, palette: Sequence[str] = SEQUENTIAL
+) -> tuple[list[Area], ColourBar]:
+    """Bands between `levels` of `grid[row, column]`, whose nodes lie evenly along both axes, end to end.
+
+    The first and last bands also hold the values beyond the levels. Levels that are all positive
+    are taken to be on a log scale.
+    """
+    scale = np.log if levels[0] > 0 else np.positive
+    heights = scale(levels)
+    beyond = heights[-1] - heights[0]
+    with np.errstate(divide="ignore"):
+        surface = np.clip(scale(grid), heights[0] - beyond, heights[-1] + beyond)
+    rows, columns = grid.shape
+    contours = contourpy.contour_generator(
+        np.linspace(0, 1, columns), np.linspace(0, 1, rows), surface, fill_type="ChunkCombinedOffset"
+    )
+    colours = tuple(interp_palette(palette, len(levels) - 1))
+    areas = []
+    # Each band is painted over all of the one below it, which leaves no seam between them.
+    for height, colour in zip([-np.inf, *heights[1:-1]], colours, strict=True):
+        (points,), (offsets,) = contours.filled(height, np.inf)
+        if points is not None:
+            # A return to the start after each ring joins islands and holes by bridges of no width.
+            outline = np.insert(points, offsets[1:].astype(int), points[0], axis=0)
+            areas.append(Area(x.at(outline[:, 0]), y.at(outline[:, 1]), colour))
+    every = max(1, len(colours) // 4)
+    edges = tuple("" if index % every else figure_text(level, 2) for index, level in enumerate(levels))
+    return areas, ColourBar(label, colours, edges)

@@ -1,0 +1,109 @@
+"""The front page: the eight phases of diagonal and quadratic networks."""
+
+from functools import partial
+
+import phasescope as ps
+from phasescope.settings import Number
+from phasescope.shallow.settings import GAMMA, N_EFF, NOISE, UNIT_POWER, WEIGHT_DECAY, D
+from phasescope.simulation.settings import MEASUREMENTS, SEEDS
+from phasescope_app.page import Button, Experiment, Group, Page, Remark, Scene, Upload, View
+from phasescope_app.pages.shallow import curves, diagram, simulations, spectra, summary
+from phasescope_app.pages.shallow import settings as own
+from phasescope_app.pages.shallow.problems import read_target, setups, window
+from phasescope_app.pinning import pin_buttons
+
+
+def _span(scene: Scene, setting: Number) -> tuple[float, float] | None:
+    axis = window(setups(scene)[0]).get(setting.name)
+    return axis and (axis.low, axis.high)
+
+
+def _unused(scene: Scene) -> list[str]:
+    unused = ["d", "gamma", "sizes"] if setups(scene)[0].upload else []
+    unused += ["pruned", "measurements"] if scene.network == "diagonal" else []
+    return unused if scene.pins else [*unused, "unpin"]
+
+
+def _curve_view(name: str, title: str, along: str) -> View:
+    return View(name, title, partial(curves.draw, along), moves=(along,), read=partial(curves.read, along))
+
+
+SHALLOW = Page(
+    name="shallow",
+    path="",
+    title="Shallow networks",
+    groups=(
+        Group("", (own.NETWORK, N_EFF, WEIGHT_DECAY, GAMMA, NOISE, D, UNIT_POWER)),
+        Group(
+            "Add to the curves",
+            (own.BAYES, own.OPTIMAL, own.RIDGE, own.PRUNED, own.SLOPE, own.PARTS),
+            open=True,
+        ),
+        Group(
+            "Trained networks",
+            (
+                Experiment("simulate_point", "Simulate this point", partial(simulations.plan, None)),
+                Experiment("simulate_curve", "Simulate this curve", partial(simulations.plan, "n_eff")),
+                Button("nearest", "Go to the nearest simulation", simulations.nearest),
+                Remark("stored_here", simulations.status),
+            ),
+            open=True,
+        ),
+        Group("Simulation options", (own.SIMULATIONS, MEASUREMENTS, SEEDS)),
+        Group("Compare", (*pin_buttons(own.PINS), own.SIZES)),
+        Group(
+            "Your own data",
+            (
+                Upload(
+                    "spectrum",
+                    "Target spectrum (CSV, text or .npy)",
+                    "From 10 to a million values, none of them negative.",
+                    read_target,
+                    own.OWN_SPECTRUM,
+                ),
+                Remark("spectrum_fit", summary.own_spectrum),
+                Upload(
+                    "points",
+                    "Measured (n, risk) points",
+                    "Columns n (or n_eff), risk and, if you have it, its error.",
+                    ps.read_points,
+                    own.OWN_POINTS,
+                ),
+            ),
+        ),
+    ),
+    views=(
+        View(
+            "diagram",
+            "Phase diagram",
+            diagram.draw,
+            moves=("n_eff", "weight_decay"),
+            read=diagram.read,
+            options=(own.BORDERS, own.OPTIMAL_LINE, own.COLOUR),
+        ),
+        _curve_view("risk_samples", "Risk against samples", "n_eff"),
+        _curve_view("risk_decay", "Risk against weight decay", "weight_decay"),
+        View(
+            "spectrum",
+            "Learned spectrum",
+            spectra.density,
+            options=(own.SPECTRUM_VIEW,),
+            shown=lambda scene: scene.spectrum_view == "density",
+        ),
+        View(
+            "ranks",
+            "Learned values by rank",
+            spectra.ranks,
+            options=(own.SPECTRUM_VIEW,),
+            shown=lambda scene: scene.spectrum_view == "ranks",
+        ),
+    ),
+    summary=summary.summary,
+    pins=own.PINS,
+    sweep="n_eff",
+    costly=("d", "gamma", "noise"),
+    warm=({"network": "quadratic"}, {"network": "diagonal"}),
+    span=_span,
+    stops=simulations.stops,
+    unused=_unused,
+)

@@ -1,0 +1,135 @@
+"""The phase diagram over (n_eff, λ)."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+
+import phasescope as ps
+from phasescope_app.charts.chart import Area, Axis, Chart, ColourBar, Label, Line, Mark, Points, marker
+from phasescope_app.charts.contours import DIVERGING, contour_map
+from phasescope_app.charts.ticks import figure_text
+from phasescope_app.memory import remembered
+from phasescope_app.page import Scene
+from phasescope_app.pages.shallow.problems import Setup, setups, solution, window
+from phasescope_app.pages.shallow.simulations import stored_keys
+
+FULL, COARSE = 128, 36
+
+
+def _grid(setup: Setup, draft: bool) -> ps.Diagram:
+    return _coarse(setup) if draft else _full(setup)
+
+
+# Apart, so that the many diagrams of a drag do not push out the finished ones.
+_coarse = lru_cache(maxsize=64)(lambda setup: ps.phase_diagram(setup.problem, resolution=COARSE))
+_full = lru_cache(maxsize=48)(lambda setup: ps.phase_diagram(setup.problem, resolution=FULL))
+
+
+def draw(scene: Scene) -> Chart:
+    chart = _background(scene)
+    x, y = chart.x.clip(scene.n_eff), chart.y.clip(scene.weight_decay)
+    cursor = (
+        Line([chart.x.low, chart.x.high], [y, y], "black", width=0.7, alpha=0.4),
+        Line([x, x], [chart.y.low, chart.y.high], "black", width=0.7, alpha=0.4),
+        marker(x, y),
+    )
+    inside = (x, y) == (scene.n_eff, scene.weight_decay)
+    return replace(chart, cursor=cursor, note=chart.note if inside else "The point lies beyond the edge.")
+
+
+def read(scene: Scene, n_eff: float, weight_decay: float) -> str:
+    """The values at a point, solved there and not looked up in the grid."""
+    lines = [f"n_eff {figure_text(n_eff)}, λ {figure_text(weight_decay)}"]
+    for setup in setups(scene):
+        point = solution(setup, n_eff, weight_decay)
+        bayes = ps.bayes_risk(setup.problem, n_eff=n_eff)
+        lines += [
+            f"{setup.title}: phase {point.phase}",
+            f"risk {figure_text(point.risk)}, Bayes {figure_text(bayes)}",
+            f"exponent {figure_text(round(point.slope, 2))}",
+        ]
+    return "\n".join(lines)
+
+
+@remembered(without=("n_eff", "weight_decay"))
+def _background(scene: Scene) -> Chart:
+    first, *others = setups(scene)
+    grid = _grid(first, scene.draft)
+    x, y = window(first).values()
+    areas, bar = _colours(grid, scene.colour, x, y)
+    marks: list[Mark | Label] = [*areas, *_outlines(grid, "white" if bar is None else "black", width=0.8)]
+    for other in others:
+        name = f"{other.title} borders"
+        marks += _outlines(_grid(other, scene.draft), "#6A3D9A", name=name, dash="dotted", width=1.1)
+    if scene.borders:
+        borders = ps.asymptotic_borders(first.problem).values()
+        marks += [Line(*border, "black", "Paper's borders", "dashdot", 1) for border in borders]
+    if scene.optimal_line:
+        best = np.where(grid.optimal_weight_decay <= y.high, grid.optimal_weight_decay, np.nan)
+        marks.append(Line(grid.n_eff, best, "black", "Best λ", "dashed", 1.3))
+    if first.noise > 0 and x.low < grid.threshold < x.high:
+        marks.append(
+            Line([grid.threshold] * 2, [y.low, min(1, y.high)], "#B3260A", "Interpolation peak", width=2)
+        )
+    if scene.simulations and (keys := stored_keys(scene, first)):
+        places = sorted({(key["n_eff"], key["weight_decay"]) for key in keys})
+        marks.append(Points(*np.transpose(places), "black", "Simulated", size=1.8, alpha=0.55))
+    marks += _labels(grid, x, y)
+    table = {
+        "n_eff": np.broadcast_to(grid.n_eff, grid.risk.shape),
+        "weight_decay": np.broadcast_to(grid.weight_decay[:, None], grid.risk.shape),
+        "phase": np.array(ps.PHASES)[grid.phase_index],
+        "risk": grid.risk,
+        "slope": grid.slope,
+        "bayes_risk": np.broadcast_to(grid.bayes, grid.risk.shape),
+    }
+    note = f"Colours: {first.network}." if others else ""
+    return Chart(x, y, tuple(marks), colour_bar=bar, note=note, table=table)
+
+
+def _colours(grid: ps.Diagram, colouring: str, x: Axis, y: Axis) -> tuple[list[Area], ColourBar | None]:
+    if colouring == "phase":
+        regions = [(phase, outline) for phase, outlines in grid.regions.items() for outline in outlines]
+        regions.sort(key=lambda region: -np.prod(np.ptp(np.log(region[1]), axis=0)))  # islands go on top
+        return [Area(*outline.T, phase) for phase, outline in regions], None
+    if colouring == "exponent":
+        return contour_map(x, y, grid.slope, np.linspace(-2, 2, 17), "Exponent in n_eff", DIVERGING)
+    if colouring == "bayes":
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratio = np.where(grid.risk == grid.bayes, 1, grid.risk / grid.bayes)
+        return contour_map(x, y, ratio, np.geomspace(1, 100, 17), "Risk ÷ Bayes risk")
+    span = Axis.around("Risk", grid.risk, span=1e12)
+    top = np.round(np.log10(span.high))
+    decades = 4 * max(1, np.round(np.log10(span.high / span.low) / 4))
+    return contour_map(x, y, grid.risk, np.logspace(top - decades, top, 17), "Risk")
+
+
+def _outlines(
+    grid: ps.Diagram, colour: str, *, width: float, name: str = "", dash: str = "solid"
+) -> list[Line]:
+    """The borders between the phases, without the stretches that only follow the diagram's edge."""
+    corners = np.array([grid.n_eff[[0, -1]], grid.weight_decay[[0, -1]]]).T
+    lines = []
+    for outlines in grid.regions.values():
+        for outline in outlines:
+            on_edge = (np.abs(outline[:, None] / corners - 1) < 1e-9).any(axis=(1, 2))
+            gaps = np.flatnonzero(on_edge[:-1] & on_edge[1:]) + 1
+            lines.append(Line(*np.insert(outline, gaps, np.nan, axis=0).T, colour, name, dash, width))
+    return lines
+
+
+def _labels(grid: ps.Diagram, x: Axis, y: Axis) -> Iterator[Label]:
+    """Each phase's name, in the middle of where the phase is widest."""
+    stride = 2 if len(grid.n_eff) > 64 else 1
+    phases = grid.phase_index[::stride, ::stride]
+    for index in np.unique(phases):
+        # A cell is about twice as wide as it is high on the screen.
+        depth = distance_transform_edt(np.pad(phases == index, 1), sampling=(1, 2))[1:-1, 1:-1]
+        deepest = np.argwhere(depth >= 0.9 * depth.max())
+        row, column = stride * deepest[np.argmin(np.abs(deepest - deepest.mean(axis=0)).sum(axis=1))]
+        across = np.clip(x.fraction(grid.n_eff[column]), 0.03, 0.97)
+        up = np.clip(y.fraction(grid.weight_decay[row]), 0.05, 0.95)
+        yield Label(float(x.at(across)), float(y.at(up)), ps.PHASES[index], "black", size=13, bold=True)

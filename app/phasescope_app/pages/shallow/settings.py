@@ -1,0 +1,69 @@
+"""The settings that the shallow page adds to the library's."""
+
+from dataclasses import replace
+
+from phasescope.settings import Choice, Flag
+from phasescope.shallow import settings as library
+from phasescope_app.settings import Pins
+
+NETWORK = replace(
+    library.NETWORK,
+    help="The network that is trained, or both on one n_eff axis.",
+    options={**library.NETWORK.options, "both": "Both"},
+)
+
+BAYES = Flag(
+    name="bayes", label="Bayes risk", help="The lowest risk that any method can reach.", default=True
+)
+OPTIMAL = Flag(name="optimal", label="Optimal λ", help="The risk at the best weight decay.")
+RIDGE = Flag(name="ridge", label="Ridge", help="A model that learns no features, at the same λ.")
+PRUNED = Flag(
+    name="pruned", label="Pruned", help="The quadratic network with its bulk cut off after training."
+)
+SLOPE = Flag(name="slope", label="Predicted slope", help="The current phase's power law, through the point.")
+PARTS = Flag(name="parts", label="Split the risk", help="Underfitting, overfitting and approximation.")
+
+COLOUR = Choice(
+    name="colour",
+    label="Colour by",
+    help="What the colours of the diagram show.",
+    default="phase",
+    options={"phase": "Phase", "risk": "Risk", "exponent": "Exponent", "bayes": "Distance to Bayes"},
+)
+BORDERS = Flag(name="borders", label="Paper's borders", help="The asymptotic borders, which hold as d → ∞.")
+OPTIMAL_LINE = Flag(
+    name="optimal_line", label="Best λ", help="The line of optimal weight decay.", default=True
+)
+SPECTRUM_VIEW = Choice(
+    name="spectrum_view",
+    label="View",
+    help="How the spectrum is shown.",
+    default="density",
+    options={"density": "Density", "ranks": "By rank"},
+)
+
+SIZES = Choice(
+    name="sizes",
+    label="Several d",
+    help="Overlay four sizes. Rescaling n_eff by d collapses them in phases III, V and VI, and by √d in I and II.",
+    default="off",
+    options={"off": "Off", "raw": "Raw", "d": "Rescaled by d", "sqrt_d": "Rescaled by √d"},
+)
+SIMULATIONS = Flag(
+    name="simulations", label="Show results", help="Draw the stored simulations.", default=True
+)
+OWN_SPECTRUM = Flag(name="own_spectrum", label="Use my spectrum", help="Use it in place of the power law.")
+OWN_POINTS = Flag(name="own_points", label="Show my points", help="Draw them on the risk against n_eff.")
+
+PINS = Pins(
+    of=(
+        NETWORK,
+        library.D,
+        library.GAMMA,
+        library.NOISE,
+        library.UNIT_POWER,
+        library.N_EFF,
+        library.WEIGHT_DECAY,
+        OWN_SPECTRUM,
+    )
+)

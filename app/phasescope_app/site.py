@@ -1,0 +1,93 @@
+"""What all visitors of a server process share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from phasescope.settings import Choice, Flag, Number, Setting
+from phasescope_app.jobs import JobQueue
+from phasescope_app.lessons import Lesson, load_lessons
+from phasescope_app.page import Page, Scene
+from phasescope_app.settings import Several
+from phasescope_app.stored import Stored
+
+THEME = Choice(
+    name="theme",
+    label="Theme",
+    help="The colours of the page.",
+    default="light",
+    options={"light": "Light", "dark": "Dark"},
+)
+PRESENT = Flag(name="present", label="Present", help="Large type, with only the chosen plots and controls.")
+STEP = Number(
+    name="step", label="Step", help="The step of the lesson.", default=1, low=1, high=999, whole=True
+)
+
+
+def display_settings(page: Page) -> dict[str, Setting]:
+    """The settings that decide how a page is shown, and not what its plots hold."""
+    labels = {control.name: control.label for control in page.controls(Setting)}
+    sliders = {control.name: control.label for control in page.controls(Number)}
+    views = {view.name: view.title for view in page.views}
+    settings = (
+        THEME,
+        PRESENT,
+        Several(
+            name="plots",
+            label="Plots",
+            help="The one or two plots that are presented.",
+            default=tuple(views)[:2],
+            options=views,
+            least=1,
+            most=2,
+        ),
+        Several(
+            name="controls",
+            label="Controls",
+            help="The controls that are presented.",
+            default=tuple(dict.fromkeys((page.sweep, "weight_decay"))),
+            options=labels,
+        ),
+        Choice(
+            name="sweep",
+            label="Play",
+            help="The setting that the play button and the arrow keys move.",
+            default=page.sweep,
+            options=sliders,
+        ),
+    )
+    return {setting.name: setting for setting in settings}
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    pages: dict[str, Page]
+    stored: Stored
+    queue: JobQueue
+
+    @cached_property
+    def lessons(self) -> dict[str, Lesson]:
+        return load_lessons(
+            {name: page.settings | display_settings(page) for name, page in self.pages.items()}
+        )
+
+    def settings(self, page: Page) -> dict[str, Setting]:
+        """Everything that a link to the page can hold."""
+        titles = {name: lesson.title for name, lesson in self.lessons.items() if lesson.page == page.name}
+        lesson = Choice(
+            name="lesson",
+            label="Lesson",
+            help="The lesson that is open.",
+            default="none",
+            options={"none": "None", **titles},
+        )
+        return {"lesson": lesson, "step": STEP} | page.settings | display_settings(page)
+
+    def warm(self) -> None:
+        """Draw every view with every switch on, so that no visitor waits for a kernel to compile or load."""
+        for page in self.pages.values():
+            first = Scene(page.defaults, self.stored)
+            switches = {flag.name: True for flag in page.controls(Flag)}
+            for scene in first, *(first.but(**switches, **changes) for changes in page.warm):
+                page.summary(scene)
+                for view in page.views:
+                    view.draw(scene)
