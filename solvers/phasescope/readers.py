@@ -12,9 +12,9 @@ from typing import Literal
 import numpy as np
 from numpy.lib import format as npy
 
-from phasescope import text_table
+from phasescope import tables
 from phasescope.settings import Floats, number_text, quote
-from phasescope.text_table import MAX_VALUES, TOO_MANY, Table
+from phasescope.tables import MAX_VALUES, TOO_MANY, Table
 
 MAX_BYTES = 50 * 10**6
 
@@ -24,11 +24,9 @@ Source = str | os.PathLike[str] | bytes
 _INDEX = "index|idx|id|i|k|rank|no|nr|row|mode|component|unnamed0"
 _VALUE = "(eigen|singular|target)?(value|val)s?|eigs?|spectrum|s|si"
 _N_EFF = "neff|neffective|effective(n|samples|samplesize)"
-_N = "n|(n|num|numberof)?(train|training)?(samples?|examples|points)|ntrain|(sample|train|training|dataset)size"
+_N = "n|(n|num|numberof)?(train|training)?(samples?|examples|points)|ntrain|(sample|train|dataset)size"
 _RISK = "(mean|avg)?(excess|test)?(risk|mse|loss)(mean)?|r|mean|(test|generali[sz]ation|gen|excess)err(or)?"
-_ERROR = (
-    "(risk|r|y|mse|loss)?(err|error|errorbars?|stderr|standarderror|sem?|std|stdev|stddev|sd|uncertainty)"
-)
+_ERROR = "(risk|r|y|mse|loss)?(err|error(bars?)?|stderr|standarderror|sem?|std|std?dev|sd|uncertainty)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +61,10 @@ def read_spectrum(source: Source) -> Floats:
         columns = _named(table, _VALUE) or [column for column in columns if not _is_index(table, column)]
     if len(columns) != 1:
         raise ValueError(_unclear(table, "which holds the spectrum; keep one, or name it value"))
+    if len(table.columns) == 1 and (_named(table, "index|rank") or table.other_names) and _is_index(table, 0):
+        raise ValueError(
+            f"{table.place(0, 0)}: the only column of numbers is an index; the values are missing"
+        )
     values = _checked(table, columns[0], "a spectrum's values", zero=True)
     if len(table.columns) == 1 and not table.names[0]:
         values = _without_numeric_header(table, values)
@@ -109,7 +111,7 @@ def _table(source: Source, *, single: bool) -> Table:
         raise ValueError(f"the file is larger than {MAX_BYTES // 10**6} MB")
     if data.startswith(npy.MAGIC_PREFIX):
         return _array_table(data)
-    return text_table.parse(data.decode(json.detect_encoding(data), errors="replace"), single=single)
+    return tables.parse(data.decode(json.detect_encoding(data), errors="replace"), single=single)
 
 
 def _array_table(data: bytes) -> Table:
@@ -146,14 +148,11 @@ def _is_index(table: Table, column: int) -> bool:
     """Whether a column counts the rows from 0 or 1, in any order, or is named as an index."""
     if column in _named(table, _INDEX) or (column == 0 and not table.names[0] and any(table.names)):
         return True
-    if column > 1:
+    start = [str(cell).strip().removesuffix(".0") for cell in table.columns[column][:2]]
+    if column and start not in (["0", "1"], ["1", "2"]):
         return False
-    values = np.sort(table.numbers(column)) if column == 0 or _is_counting(table, column) else None
-    return values is not None and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-
-
-def _is_counting(table: Table, column: int) -> bool:
-    return [str(cell).strip() for cell in table.columns[column][:2]] in (["0", "1"], ["1", "2"])
+    values = np.sort(table.numbers(column))
+    return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _roles(table: Table) -> tuple[int, int, int | None]:
@@ -178,12 +177,10 @@ def _roles(table: Table) -> tuple[int, int, int | None]:
         n = [others.pop(0)]
         if risk and others:
             raise unclear
-    if not risk and len(others) == 1 and not _named(table, "error"):
+    if not risk and len(others) == 1 and (not error or others < error):
         risk = others
     elif not risk and not others and error[:1] == _named(table, "error")[:1]:
-        risk, error = error[:1], error[1:]
-    elif not risk and len(others) == 1 and others < error:
-        risk = others
+        risk, error = error[:1], error[1:]  # a lone "error" is the test error
     if len(n) != 1 or len(risk) != 1 or len(error) > 1:
         raise unclear
     return n[0], risk[0], error[0] if error else None

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import psutil
 import pytest
-from toy_tasks import Toy, all_right, expected, gone, runs, wait_for
 
 from phasescope.simulation.store import Store
 from phasescope_app.jobs import LIMITS, JobQueue, Limits, Refused
+from toy_tasks import Toy, all_right, expected, gone, runs, wait_for
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from toy_tasks import Toy, all_right, runs, wait_for
 
 from phasescope.simulation.campaign import run_campaign
 from phasescope.simulation.store import Store
+from toy_tasks import Toy, all_right, runs, wait_for
 
 distributed = pytest.importorskip("distributed")
 

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from toy_tasks import Toy, expected, same, wait_for
 
 from phasescope.simulation import archive, blocks
 from phasescope.simulation.store import Store, StoreError, StoreWarning
+from toy_tasks import Toy, expected, same, wait_for
 
 KEY = Toy().key()
 FORMAT_1 = Path(__file__).with_name("format-1.zip")

@@ -5,10 +5,10 @@ import zlib
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from toy_tasks import Toy, expected, same
 
 from phasescope.simulation import archive, blocks
 from phasescope.simulation.store import ArchiveError, Store, StoreError
+from toy_tasks import Toy, expected, same
 
 KEY = Toy().key()
 RECORDS = {seed: expected(0, seed) for seed in range(3)}
@@ -51,6 +51,8 @@ def test_export_then_import_adds_only_what_is_missing(tmp_path):
 def test_files_that_cannot_be_reached(tmp_path):
     with pytest.raises(StoreError, match=r"cannot write.*no such file"):
         Store().export(tmp_path / "missing" / "a.zip")
+    with pytest.raises(StoreError, match="not an ordinary file"):
+        Store().export(tmp_path)
     with pytest.raises(ArchiveError, match=r"cannot import.*no such file"):
         Store().import_archive(tmp_path / "a.zip")
 

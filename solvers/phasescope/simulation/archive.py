@@ -98,7 +98,10 @@ def write(path: str | os.PathLike[str], results: Iterable[tuple[Key, Mapping[int
     """Write an archive, the same bytes for the same results. Returns the number of seeds."""
     keys, seeds = {}, 0
     try:
-        with whole_file(Path(path).absolute()) as file, zipfile.ZipFile(file, "w") as archive:
+        target = Path(path).resolve()
+        if target.exists() and not target.is_file():  # the rename would replace a device or a pipe
+            raise StoreError("it is not an ordinary file")
+        with whole_file(target) as file, zipfile.ZipFile(file, "w") as archive:
             for key, records in results:
                 for block, data in blocks.pack(key, records):
                     archive.writestr(zipfile.ZipInfo(block.name), data, zipfile.ZIP_DEFLATED)
