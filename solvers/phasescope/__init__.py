@@ -11,20 +11,20 @@ if TYPE_CHECKING:
     from phasescope.shallow.decomposition import Decomposition as Decomposition
     from phasescope.shallow.decomposition import decompose as decompose
     from phasescope.shallow.diagram import PhaseDiagram as PhaseDiagram
-    from phasescope.shallow.diagram import asymptotic_borders as asymptotic_borders
-    from phasescope.shallow.diagram import diagram_window as diagram_window
     from phasescope.shallow.diagram import phase_diagram as phase_diagram
+    from phasescope.shallow.evolution import interpolation_threshold as interpolation_threshold
     from phasescope.shallow.phases import PHASES as PHASES
     from phasescope.shallow.phases import predicted_slope as predicted_slope
     from phasescope.shallow.problem import Problem as Problem
     from phasescope.shallow.ridge import ridge_risk as ridge_risk
     from phasescope.shallow.solution import Solution as Solution
-    from phasescope.shallow.solution import interpolation_threshold as interpolation_threshold
+    from phasescope.shallow.solution import optimal as optimal
     from phasescope.shallow.solution import pruned_risk as pruned_risk
     from phasescope.shallow.solution import solve as solve
     from phasescope.shallow.spectra import Spectrum as Spectrum
     from phasescope.shallow.spectra import spectrum as spectrum
-    from phasescope.shallow.tuning import optimal as optimal
+    from phasescope.shallow.window import asymptotic_borders as asymptotic_borders
+    from phasescope.shallow.window import diagram_window as diagram_window
     from phasescope.simulation.shallow import simulate as simulate
 
 # Each name is imported on first use, so that a script pays only for the solvers that it calls.
@@ -33,8 +33,8 @@ _HOMES = {
     "solve": "shallow.solution",
     "Solution": "shallow.solution",
     "pruned_risk": "shallow.solution",
-    "interpolation_threshold": "shallow.solution",
-    "optimal": "shallow.tuning",
+    "interpolation_threshold": "shallow.evolution",
+    "optimal": "shallow.solution",
     "bayes_risk": "shallow.bayes",
     "ridge_risk": "shallow.ridge",
     "decompose": "shallow.decomposition",
@@ -43,8 +43,8 @@ _HOMES = {
     "Spectrum": "shallow.spectra",
     "PHASES": "shallow.phases",
     "predicted_slope": "shallow.phases",
-    "asymptotic_borders": "shallow.diagram",
-    "diagram_window": "shallow.diagram",
+    "asymptotic_borders": "shallow.window",
+    "diagram_window": "shallow.window",
     "phase_diagram": "shallow.diagram",
     "PhaseDiagram": "shallow.diagram",
     "simulate": "simulation.shallow",

@@ -80,7 +80,7 @@ class Problem:
 
     @property
     def tail_exponent(self) -> float:
-        """γ. For a user's spectrum: minus the slope of ln s against ln rank, fitted to the non-zero values."""
+        """γ. For a user's spectrum, minus the slope of ln s against ln rank over its non-zero values."""
         return self.target.tail_exponent
 
     def samples(self, n_eff: ArrayLike) -> Any:

@@ -4,6 +4,7 @@ import hashlib
 import math
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +24,7 @@ class Target:
     unit_power: bool
     digest: str | None = None
     given: Floats | None = field(default=None, compare=False, repr=False)
+    tables: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)  # of mmse, by network
 
     @cached_property
     def values(self) -> Floats:
@@ -40,13 +42,23 @@ class Target:
         return float(np.mean(self.values**2))
 
     @cached_property
+    def rank(self) -> int:
+        """The number of values that are not zero."""
+        return int(np.count_nonzero(self.values))
+
+    @cached_property
+    def blocks(self) -> Floats:
+        from phasescope.shallow.blocks import build_blocks  # only solving needs Numba
+
+        return build_blocks(self.values)
+
+    @cached_property
     def tail_exponent(self) -> float:
         if self.gamma is not None:
             return self.gamma
-        count = np.count_nonzero(self.values)
-        if count < 2:
+        if self.rank < 2:
             return 0.0
-        ranks = np.unique(np.geomspace(1, count, 200).round().astype(int))
+        ranks = np.unique(np.geomspace(1, self.rank, 200).round().astype(int))
         return max(0.0, -float(np.polyfit(np.log(ranks), np.log(self.values[ranks - 1]), 1)[0]))
 
 

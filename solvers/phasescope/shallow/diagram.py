@@ -1,0 +1,101 @@
+"""The phase diagram over (n_eff, λ)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phasescope.results import Result
+from phasescope.settings import Floats, Number
+from phasescope.shallow.bayes import bayes_risk
+from phasescope.shallow.evolution import evolve, interpolation_threshold
+from phasescope.shallow.fixed_point import RISK, SLOPE
+from phasescope.shallow.outlines import outlines
+from phasescope.shallow.phases import PHASES, classify
+from phasescope.shallow.problem import Problem
+from phasescope.shallow.solution import optimal
+from phasescope.shallow.window import diagram_window
+
+RESOLUTION = Number(
+    name="resolution",
+    label="Resolution",
+    help="The points along each axis.",
+    default=128,
+    low=8,
+    high=2048,
+    whole=True,
+)
+
+# Phase V is a narrow strip that ends at the interpolation threshold, so the outlines get more columns there.
+_NEAR_THRESHOLD = np.array([0.5, 0.7, 0.85, 0.95, 1 - 1e-4, 1 + 1e-4])
+
+
+@dataclass(frozen=True, repr=False)
+class PhaseDiagram(Result):
+    """Solutions on a grid that is even on log axes. Grids are indexed [weight_decay, n_eff]."""
+
+    n_eff: Floats
+    weight_decay: Floats
+    risk: Floats
+    slope: Floats
+    phase_index: NDArray[np.int64]  # into PHASES
+    bayes: Floats  # along n_eff
+    optimal_weight_decay: Floats  # along n_eff; 0 where any penalty does harm
+    threshold: float  # the n_eff of the interpolation peak
+    regions: dict[str, list[Floats]]  # each phase's closed outlines, as rows (n_eff, λ); none if it is absent
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """One row for each point of the grid."""
+        grids = {
+            "n_eff": self.n_eff,
+            "weight_decay": self.weight_decay[:, None],
+            "risk": self.risk,
+            "slope": self.slope,
+            "phase": np.array(PHASES)[self.phase_index],
+            "bayes": self.bayes,
+        }
+        return {name: np.broadcast_to(grid, self.risk.shape).flatten() for name, grid in grids.items()}
+
+
+def phase_diagram(problem: Problem, resolution: int = RESOLUTION.default) -> PhaseDiagram:
+    """The phases, risks and slopes on a `resolution` × `resolution` grid over `diagram_window(problem)`."""
+    size, window = RESOLUTION.check(resolution), np.array(diagram_window(problem))
+    n_eff, decays = (np.geomspace(low, high, size) for low, high in window)
+    threshold = interpolation_threshold(problem)
+    extra = threshold * _NEAR_THRESHOLD
+    columns = np.union1d(n_eff, extra[(n_eff[0] < extra) & (extra < n_eff[-1])])
+    kept = np.searchsorted(columns, n_eff)
+
+    # Every other row runs backwards, so that each point follows a neighbour.
+    points = np.array(np.meshgrid(columns, decays))
+    points[:, 1::2] = points[:, 1::2, ::-1]
+    points = points.reshape(2, -1)
+    out = evolve(problem, points, tolerance=1e-4, ordered=True)
+    risk, slope, phases = (
+        a.reshape(size, -1) for a in (out[RISK], out[SLOPE], classify(problem, points, out)[0])
+    )
+    for grid in (risk, slope, phases):
+        grid[1::2] = grid[1::2, ::-1]
+
+    def phase_at(x: Floats, y: Floats) -> NDArray[np.int64]:
+        points = np.exp([x, y])
+        return classify(problem, points, evolve(problem, points, tolerance=1e-3))[0]
+
+    halvings = max(2, int(np.ceil(np.log2(1000 / size))))
+    shapes = outlines(np.log(columns), np.log(decays), phases, phase_at, halvings)
+    regions = {
+        phase: [np.clip(np.exp(shape), *window.T) for shape in shapes.get(index, [])]
+        for index, phase in enumerate(PHASES)
+    }
+    return PhaseDiagram(
+        n_eff=n_eff,
+        weight_decay=decays,
+        risk=risk[:, kept],
+        slope=slope[:, kept],
+        phase_index=phases[:, kept],
+        bayes=bayes_risk(problem, n_eff),
+        optimal_weight_decay=optimal(problem, n_eff).weight_decay,
+        threshold=threshold,
+        regions=regions,
+    )

@@ -1,0 +1,101 @@
+"""Running the state evolution on arrays of points."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from phasescope.settings import Floats
+from phasescope.shallow import fixed_point as rows
+from phasescope.shallow.fixed_point import GIVEN, THRESHOLD, TINY_DECAY, solve_points
+from phasescope.shallow.nodes import workspace
+from phasescope.shallow.problem import Problem
+from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY
+
+TOLERANCE = 2e-7  # on Newton's last step; the error left is of the order of its square
+_LARGEST_RESIDUAL = 1e-6
+
+
+def kappa(problem: Problem) -> float:
+    """κ; a = κ²·n_eff/d."""
+    return 2.0 if problem.network == "quadratic" else 1.0
+
+
+def checked_points(n_eff: ArrayLike, weight_decay: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
+    """The points as the two rows of a new array, and the shape that they broadcast to."""
+    samples, decays = N_EFF.check_array(n_eff), WEIGHT_DECAY.check_array(weight_decay)
+    try:
+        shape = np.broadcast(samples, decays).shape
+    except ValueError:
+        shapes = f"{samples.shape} and {decays.shape}"
+        raise ValueError(f"n_eff and weight_decay must have shapes that broadcast; got {shapes}") from None
+    points = np.empty((2, *shape))
+    points[0], points[1] = samples, decays
+    return points.reshape(2, -1), shape
+
+
+def evolve(
+    problem: Problem, points: Floats, goal: float = GIVEN, tolerance: float = TOLERANCE, ordered: bool = False
+) -> Floats:
+    """The rows of `fixed_point.solve_points` for these points, with λ raised to at least TINY_DECAY."""
+    order = None if ordered else _tour(points)
+    path = points if order is None else np.take(points, order, axis=1)
+    out = np.zeros((rows.ROWS, points.shape[1]))
+    solve_points(workspace(problem.target), kappa(problem), problem.noise, goal, tolerance, path, out)
+    if order is not None:
+        out[:, order] = out.copy()
+    converged = out[rows.RESIDUAL] <= max(tolerance, _LARGEST_RESIDUAL)
+    if not converged.all():
+        n_eff, decay = points[:, np.argmin(converged)].tolist()
+        raise RuntimeError(
+            f"the state evolution of {problem} did not converge at n_eff={n_eff!r}, weight_decay={decay!r}; "
+            "try a nearby point, and please report this one"
+        )
+    return out
+
+
+def _tour(points: Floats) -> NDArray[np.intp] | None:
+    """An order in which each point is close to the last, or None if the given order will do."""
+    count = points.shape[1]
+    if count < 16:
+        return None
+    sample = np.log(points[:, :16] + TINY_DECAY)
+    if np.abs(sample[:, 1:] - sample[:, :-1]).sum() < 8:
+        return None
+    decays = np.log(np.maximum(points[1], 1e-30))
+    strips = ((decays - decays.min()) * (math.sqrt(count) / (np.ptp(decays) + 1))).astype(np.intp)
+    return np.lexsort((points[1], np.where(strips % 2, -points[0], points[0]), strips))
+
+
+def take_limit(points: Floats, out: Floats) -> None:
+    """Carry R, δ and b on from TINY_DECAY to a smaller λ. Each is by then constant, or a power of λ."""
+    small = points[1] < TINY_DECAY
+    if small.any():
+        powers = out[rows.RISK_DECAY : rows.CUTOFF_DECAY + 1, small]
+        with np.errstate(divide="ignore"):
+            out[: rows.CUTOFF + 1, small] *= (points[1, small] / TINY_DECAY) ** (powers * (abs(powers) > 0.1))
+
+
+def interpolation_threshold(problem: Problem) -> float:
+    """The n_eff past which the network can no longer fit its training data as λ → 0.
+
+    It is d for the diagonal network. For the quadratic one, a = D(δ, 0) at the δ that solves
+    δ²·D(δ, 0) = Δ + 2R(δ, 0); with no noise, that is the limit δ → 0.
+    """
+    if problem.network == "diagonal":
+        return float(problem.d)
+    target = problem.target
+    key = (target.d, target.gamma, target.unit_power, target.digest, problem.noise)
+    slot = _threshold_slot(key)
+    if not slot:
+        least = (1e-6 * max(target.values[target.rank - 1], 1e-100)) ** 2 / target.d
+        noisy = problem.replace(noise=max(problem.noise, min(least, 1e-12)))
+        slot.append(float(evolve(noisy, np.ones((2, 1)), THRESHOLD)[rows.FREEDOM, 0]) * problem.d / 4)
+    return slot[0]
+
+
+@lru_cache(maxsize=256)
+def _threshold_slot(key: tuple[object, ...]) -> list[float]:
+    """A place for one threshold. The key holds no target, so the cache keeps no large array alive."""
+    return []
