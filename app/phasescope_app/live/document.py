@@ -6,6 +6,7 @@ from typing import Any
 
 from bokeh.core.properties import Int, String
 from bokeh.document import Document
+from bokeh.events import Event
 from bokeh.model import DataModel
 from bokeh.models import CustomJS
 
@@ -15,7 +16,7 @@ from phasescope_app.page import Page
 from phasescope_app.site import Site
 
 # The kernels release the GIL, so frames are drawn side by side while the event loop stays free.
-_DRAWING = ThreadPoolExecutor(max_workers=4, thread_name_prefix="frames")
+DRAWING = ThreadPoolExecutor(max_workers=4, thread_name_prefix="frames")
 
 
 class Channel(DataModel):
@@ -44,7 +45,7 @@ class Connection:
         ready = CustomJS(args={"channel": self._channel}, code="phasescope.connect(channel)")
         document.js_on_event("document_ready", ready)
         document.js_on_event("connection_lost", CustomJS(code="phasescope.lost()"))
-        document.on_session_destroyed(self._close)
+        document.on_event("connection_lost", self._close)
 
     def notify(self) -> None:
         self._later(self._announce)
@@ -59,7 +60,7 @@ class Connection:
     def _receive(self, attr: str, old: str, new: str) -> None:
         if new and not self._busy:
             self._busy = True
-            answer = _DRAWING.submit(self.session.answer, new)
+            answer = DRAWING.submit(self.session.answer, new)
             answer.add_done_callback(lambda done: self._later(partial(self._send, done)))
 
     def _send(self, answer: Future[str]) -> None:
@@ -68,6 +69,6 @@ class Connection:
         # The count makes each frame differ from the last, since Bokeh sends only changes.
         self._channel.frame = f"[{self._answered},{answer.result()}]"
 
-    def _close(self, context: Any) -> None:
+    def _close(self, event: Event) -> None:
         self._document = None
         self.session.simulations.close()

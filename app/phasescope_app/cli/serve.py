@@ -1,0 +1,41 @@
+"""`phasescope serve`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from phasescope_app import server
+from phasescope_app.cli.options import options
+from phasescope_app.jobs import LIMITS, Limits
+from phasescope_app.server.options import SETTINGS
+
+
+@click.command()
+@click.option("--open", "show", is_flag=True, help="Open the page in a browser.")
+@click.option(
+    "--lessons",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    envvar="PHASESCOPE_LESSONS",
+    show_envvar=True,
+    help="A folder of your own lessons, as TOML files.",
+)
+@options(*SETTINGS, *LIMITS, prefix="PHASESCOPE")
+def serve(show: bool, lessons: Path | None, **values: Any) -> None:
+    """Serve the dashboard.
+
+    Set PHASESCOPE_PASSWORD to ask visitors for a password, and PHASESCOPE_COOKIE_SECRET to keep them
+    signed in over a restart. PHASESCOPE_CACHE names the folder for simulation results.
+
+    \b
+    Examples:
+      phasescope serve --open
+      phasescope serve --address 0.0.0.0 --processes 2
+      phasescope serve --prefix /phasescope --hosts lab.example.org
+    """
+    if lessons:
+        os.environ["PHASESCOPE_LESSONS"] = str(lessons)
+    limits = Limits(**{limit.name: values.pop(limit.name) for limit in LIMITS})
+    server.serve(server.Options(limits=limits, **values), show=show)

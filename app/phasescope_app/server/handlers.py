@@ -1,0 +1,134 @@
+"""The answers to HTTP requests. Errors are a line of plain words, and never a traceback."""
+
+import gzip
+import logging
+from functools import cache
+from http.client import responses
+from typing import Any
+from urllib.parse import urlsplit
+
+from bokeh.settings import settings as bokeh_settings
+from panel.io.server import DocHandler, WSHandler
+from tornado.web import HTTPError, RequestHandler
+from tornado.websocket import WebSocketHandler
+
+from phasescope_app.live.markup import TEMPLATES
+from phasescope_app.server.health import Health
+
+log = logging.getLogger(__name__)
+
+_EXPLANATIONS = {
+    404: "There is no such page.",
+    421: "This server does not answer to that name. Its administrator can add the name with --hosts.",
+    500: "Something went wrong on the server, and it has been logged.",
+    503: "This server has as many pages open as it allows. Try again in a few minutes.",
+}
+
+
+class Plain(RequestHandler):
+    """What all of the handlers share."""
+
+    def set_default_headers(self) -> None:
+        self.clear_header("Server")
+        self.set_header("X-Content-Type-Options", "nosniff")
+        self.set_header("Referrer-Policy", "same-origin")
+
+    def write_error(self, status_code: int, **details: Any) -> None:
+        page = TEMPLATES.get_template("error.html").render(
+            title=responses.get(status_code, "Error"),
+            explanation=_EXPLANATIONS.get(status_code, "The server cannot answer this request."),
+            home=self.settings["options"].prefix + "/",
+        )
+        self.finish(page)
+
+
+class Refusal(Plain):
+    def initialize(self, status: int) -> None:
+        self._status = status
+
+    def prepare(self) -> None:
+        if self._status == 421:
+            log.warning("Refused the name %r. If it is this server's, add it to --hosts", self.request.host)
+        raise HTTPError(self._status)
+
+
+class Redirect(Plain):
+    """To the same page with or without its last slash, on which its relative links depend."""
+
+    def initialize(self, path: str) -> None:
+        self._path = path
+
+    def get(self) -> None:
+        self.redirect(f"{self._path}?{self.request.query}" if self.request.query else self._path)
+
+
+class HealthCheck(Plain):
+    def initialize(self, health: Health) -> None:
+        self._health = health
+
+    async def get(self) -> None:
+        status = await self._health.status()
+        self.set_status(200 if status == "ok" else 503)
+        self.set_header("Content-Type", "text/plain")
+        self.set_header("Cache-Control", "no-store")
+        self.write(status + "\n")
+
+    head = get
+
+
+@cache
+def bokeh_script(compressed: bool) -> bytes:
+    script = (bokeh_settings.bokehjs_path() / "js" / "bokeh.min.js").read_bytes()
+    return gzip.compress(script, 6) if compressed else script
+
+
+class Script(Plain):
+    """BokehJS, the one static file: compressed once, and kept by browsers under its version."""
+
+    def get(self) -> None:
+        compressed = "gzip" in self.request.headers.get("Accept-Encoding", "")
+        if compressed:
+            self.set_header("Content-Encoding", "gzip")
+        self.set_header("Content-Type", "text/javascript; charset=utf-8")
+        self.set_header("Cache-Control", "public, max-age=31536000, immutable")
+        self.write(bokeh_script(compressed))
+
+
+def _check_room(handler: Any) -> None:
+    contexts = handler.application.applications.values()
+    pages = sum(session.connection_count for context in contexts for session in context.sessions)
+    if pages >= handler.settings["options"].pages:
+        log.warning("Refused a visitor: %d pages are open, the limit set by --pages", pages)
+        raise HTTPError(503)
+
+
+class PageHandler(Plain, DocHandler):
+    async def prepare(self) -> None:
+        await super(Plain, self).prepare()
+        # The page sends its link itself. Bokeh would read it too, and let it choose a session to join.
+        self.request.arguments.clear()
+        self.request.headers.pop("Bokeh-Session-Id", None)
+        _check_room(self)
+
+
+class Socket(Plain, WSHandler):
+    async def prepare(self) -> None:
+        _check_room(self)
+        await super(Plain, self).prepare()
+
+    def check_origin(self, origin: str) -> bool:
+        names = self.settings["options"].names
+        if WebSocketHandler.check_origin(self, origin) or urlsplit(origin).netloc.lower() in names:
+            return True
+        log.warning(
+            "Refused a websocket from a page at %r, as this server is %r. A proxy must forward the Host header",
+            origin,
+            self.request.host,
+        )
+        return False
+
+    def on_close(self) -> None:
+        # A page that loses its connection reloads, so nobody will come back for its session.
+        if self.connection is not None:
+            self.connection.session.request_expiration()
+        super().on_close()

@@ -1,0 +1,93 @@
+"""Whether this process can serve: its kernels are loaded, its solvers are right and its pages draw."""
+
+import asyncio
+import gc
+import logging
+import math
+import threading
+import time
+from concurrent.futures import Future
+
+import phasescope as ps
+from phasescope_app.live.document import DRAWING
+from phasescope_app.live.markup import page_template
+from phasescope_app.live.session import Session
+from phasescope_app.page import Scene
+from phasescope_app.site import Site
+
+log = logging.getLogger(__name__)
+
+_FRESH_SECONDS = 10.0
+_PATIENCE_SECONDS = 20.0
+_PROGRESS_SECONDS = 5.0
+
+
+def examine(site: Site) -> None:
+    """Raise unless the solvers give sound answers and each page's first frame is whole."""
+    for network in ("diagonal", "quadratic"):
+        problem = ps.Problem(network, d=100, gamma=1.0, noise=0.5)
+        few, many = ps.solve(problem, n_eff=[10, 1e5], weight_decay=1.0).risk
+        if not 0 < many < few < math.inf:
+            raise RuntimeError(f"the {network} solver's risk goes from {few} to {many} as samples are added")
+    for page in site.pages.values():
+        page_template(site, page)
+        for view in page.views:  # a session would show the library's refusal as a note
+            view.draw(Scene(page.defaults, site.stored))
+        if '"plots"' not in Session(site, page).answer('{"events": [{"kind": "refresh"}], "draft": false}'):
+            raise RuntimeError(f"the {page.name} page has no first frame")
+
+
+class Health:
+    """Warms the site in a thread of its own. `alone` says that the process does nothing but serve."""
+
+    def __init__(self, site: Site, *, alone: bool) -> None:
+        self._site = site
+        self._alone = alone
+        self._warm = threading.Event()
+        self._warmed_well = False
+        self._verdict: Future[bool] | None = None
+        self._examined = 0.0
+        threading.Thread(target=self._start, name="phasescope-warm", daemon=True).start()
+
+    async def status(self) -> str:
+        """ "ok", "starting" or "broken". However often it is asked, it examines once in ten seconds."""
+        if not self._warm.is_set():
+            return "starting"
+        if not self._warmed_well:
+            return "broken"
+        if self._verdict is None or (
+            self._verdict.done() and time.monotonic() > self._examined + _FRESH_SECONDS
+        ):
+            # It queues with the visitors' frames, so it also fails when those are stuck.
+            self._verdict, self._examined = DRAWING.submit(self._examine), time.monotonic()
+        done, _ = await asyncio.wait([asyncio.wrap_future(self._verdict)], timeout=_PATIENCE_SECONDS)
+        return "ok" if done and done.pop().result() else "broken"
+
+    def _examine(self) -> bool:
+        try:
+            examine(self._site)
+        except Exception:
+            log.exception("The health check failed")
+            return False
+        return True
+
+    def _start(self) -> None:
+        began = time.monotonic()
+        threading.Thread(target=self._report, args=(began,), daemon=True).start()
+        try:
+            self._site.warm()
+            examine(self._site)
+        except Exception:
+            log.exception("The solvers or the pages are broken")
+        else:
+            self._warmed_well = True
+            log.info("Ready after %.1f s", time.monotonic() - began)
+        if self._alone:
+            gc.freeze()  # each closed page starts a collection, which need not walk the libraries again
+        self._warm.set()
+
+    def _report(self, began: float) -> None:
+        while not self._warm.wait(_PROGRESS_SECONDS):
+            log.info(
+                "Compiling the solvers, which only the first start does: %.0f s", time.monotonic() - began
+            )

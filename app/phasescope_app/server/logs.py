@@ -1,0 +1,22 @@
+"""The server's log: one line for each event, on standard error."""
+
+import logging
+import re
+
+_TOKEN = re.compile(r"(?<![\w/-])[\w-]{43,}")  # Bokeh quotes session ids and tokens in its errors
+_MAX_LINE = 500  # and whole messages, which may hold a visitor's file
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        lines = super().format(record).split("\n")
+        return "\n".join(_TOKEN.sub("[token]", line[:_MAX_LINE]) for line in lines)
+
+
+def start_logging() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        _Formatter("%(asctime)s [%(process)d] %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+    )
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("phasescope_app").setLevel(logging.INFO)
