@@ -62,7 +62,7 @@ class Table:
 
     @cached_property
     def _texts(self) -> list[str]:
-        return ["\n".join(cells) for cells in self.columns]  # type: ignore[arg-type]
+        return ["\n".join(cells) for cells in self.columns]
 
     @cached_property
     def _comma_is_decimal(self) -> bool | None:
