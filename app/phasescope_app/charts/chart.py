@@ -15,6 +15,7 @@ class Axis:
     low: float
     high: float
     log: bool = True
+    named: tuple[tuple[float, str], ...] = ()  # ticks and their labels, in place of round values
 
     @classmethod
     def around(cls, label: str, *values: ArrayLike, log: bool = True, span: float = 1e14) -> "Axis":

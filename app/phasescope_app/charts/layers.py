@@ -39,7 +39,7 @@ def axis_layout(axis: Axis) -> dict[str, Any]:
 def _layers(chart: Chart, marks: Iterable[Mark | Label], theme: str) -> dict[str, Layer]:
     rows: dict[str, list[tuple[Any, ...]]] = {kind: [] for kind in COLUMNS}
 
-    def place(x: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    def place(x: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
         return _drawable(x, chart.x), _drawable(y, chart.y)
 
     for mark in marks:
@@ -64,6 +64,8 @@ def _layers(chart: Chart, marks: Iterable[Mark | Label], theme: str) -> dict[str
     }
 
 
-def _drawable(values: ArrayLike, axis: Axis) -> NDArray[np.float32]:
-    """Single precision, with zero on a log axis and infinity moved to just beyond the plot."""
-    return np.clip(np.atleast_1d(np.asarray(values, float)), axis.at(-1.0), axis.at(2.0)).astype(np.float32)
+def _drawable(values: ArrayLike, axis: Axis) -> NDArray[np.floating]:
+    """Single precision where it will do, with zero on a log axis and infinity moved to beyond the plot."""
+    clipped = np.clip(np.atleast_1d(np.asarray(values, float)), axis.at(-1.0), axis.at(2.0))
+    single = 1e-15 < abs(axis.high) < 1e15 and axis.high - axis.low > 1e-3 * abs(axis.high)
+    return clipped.astype(np.float32) if single else clipped

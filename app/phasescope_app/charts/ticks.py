@@ -21,6 +21,8 @@ def figure_text(value: float, digits: int = 3) -> str:
 
 def ticks(axis: Axis) -> dict[float, str]:
     """Three to eight round values on the axis, with their labels."""
+    if axis.named:
+        return dict(axis.named)
     values = _log_ticks(axis) if axis.log else []
     if len(values) < 3:
         values = _even_ticks(axis)
