@@ -19,7 +19,7 @@ from phasescope_app.pages.shallow.simulations import stored_keys
 FULL, COARSE = 128, 36
 
 
-def _grid(setup: Setup, draft: bool) -> ps.Diagram:
+def _grid(setup: Setup, draft: bool) -> ps.PhaseDiagram:
     return _coarse(setup) if draft else _full(setup)
 
 
@@ -78,19 +78,11 @@ def _background(scene: Scene) -> Chart:
         places = sorted({(key["n_eff"], key["weight_decay"]) for key in keys})
         marks.append(Points(*np.transpose(places), "black", "Simulated", size=1.8, alpha=0.55))
     marks += _labels(grid, x, y)
-    table = {
-        "n_eff": np.broadcast_to(grid.n_eff, grid.risk.shape),
-        "weight_decay": np.broadcast_to(grid.weight_decay[:, None], grid.risk.shape),
-        "phase": np.array(ps.PHASES)[grid.phase_index],
-        "risk": grid.risk,
-        "slope": grid.slope,
-        "bayes_risk": np.broadcast_to(grid.bayes, grid.risk.shape),
-    }
     note = f"Colours: {first.network}." if others else ""
-    return Chart(x, y, tuple(marks), colour_bar=bar, note=note, table=table)
+    return Chart(x, y, tuple(marks), colour_bar=bar, note=note, table=grid.columns())
 
 
-def _colours(grid: ps.Diagram, colouring: str, x: Axis, y: Axis) -> tuple[list[Area], ColourBar | None]:
+def _colours(grid: ps.PhaseDiagram, colouring: str, x: Axis, y: Axis) -> tuple[list[Area], ColourBar | None]:
     if colouring == "phase":
         regions = [(phase, outline) for phase, outlines in grid.regions.items() for outline in outlines]
         regions.sort(key=lambda region: -np.prod(np.ptp(np.log(region[1]), axis=0)))  # islands go on top
@@ -108,7 +100,7 @@ def _colours(grid: ps.Diagram, colouring: str, x: Axis, y: Axis) -> tuple[list[A
 
 
 def _outlines(
-    grid: ps.Diagram, colour: str, *, width: float, name: str = "", dash: str = "solid"
+    grid: ps.PhaseDiagram, colour: str, *, width: float, name: str = "", dash: str = "solid"
 ) -> list[Line]:
     """The borders between the phases, without the stretches that only follow the diagram's edge."""
     corners = np.array([grid.n_eff[[0, -1]], grid.weight_decay[[0, -1]]]).T
@@ -121,7 +113,7 @@ def _outlines(
     return lines
 
 
-def _labels(grid: ps.Diagram, x: Axis, y: Axis) -> Iterator[Label]:
+def _labels(grid: ps.PhaseDiagram, x: Axis, y: Axis) -> Iterator[Label]:
     """Each phase's name, in the middle of where the phase is widest."""
     stride = 2 if len(grid.n_eff) > 64 else 1
     phases = grid.phase_index[::stride, ::stride]
