@@ -1,6 +1,7 @@
 """A real server, and a visitor to it in Chromium."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -25,6 +26,11 @@ _PIXEL = """([view, x, y]) => {
     const corner = canvas_view.el.getBoundingClientRect()
     return [corner.left + frame.x_scale.compute(x), corner.top + frame.y_scale.compute(y)]
 }"""
+
+
+def find_chromium():
+    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    return os.environ.get("CHROMIUM") or next(filter(None, found), None)
 
 
 def free_port():
