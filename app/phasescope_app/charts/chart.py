@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 
 @dataclass(frozen=True)
 class Axis:
+    """The first `gutter` of a log axis, as a fraction of its length, stands for zero."""
+
     label: str
     low: float
     high: float
@@ -46,6 +48,10 @@ class Axis:
 
     def clip(self, value: float) -> float:
         return min(max(value, self.low), self.high)
+
+    def drawable(self, values: ArrayLike) -> np.ndarray:
+        """Values as floats, with zero on a log axis and infinity moved to beyond the plot."""
+        return np.clip(np.atleast_1d(np.asarray(values, float)), self.at(-1.0), self.at(2.0))
 
 
 @dataclass(frozen=True, eq=False)

@@ -66,6 +66,6 @@ def _layers(chart: Chart, marks: Iterable[Mark | Label], theme: str) -> dict[str
 
 def _drawable(values: ArrayLike, axis: Axis) -> NDArray[np.floating]:
     """Single precision where it will do, with zero on a log axis and infinity moved to beyond the plot."""
-    clipped = np.clip(np.atleast_1d(np.asarray(values, float)), axis.at(-1.0), axis.at(2.0))
+    clipped = axis.drawable(values)
     single = 1e-15 < abs(axis.high) < 1e15 and axis.high - axis.low > 1e-3 * abs(axis.high)
     return clipped.astype(np.float32) if single else clipped
