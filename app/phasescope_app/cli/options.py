@@ -7,8 +7,16 @@ import click
 from click.core import ParameterSource
 
 from phasescope.settings import Choice, Flag, Number, Setting
+from phasescope_app.settings import Several
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
+
+
+def parse_one(setting: Setting, text: str) -> Any:
+    """One value. In other commands a comma separates values, so here it is not read as a decimal mark."""
+    if isinstance(setting, Number) and "," in text:
+        raise setting.refusal("one number, written with a decimal point and no commas", text)
+    return setting.parse(text)
 
 
 class _Parsed(click.ParamType):
@@ -23,7 +31,7 @@ class _Parsed(click.ParamType):
         if value is self.setting.default or not isinstance(value, str):
             return value
         try:
-            return self.setting.parse(value)
+            return parse_one(self.setting, value)
         except ValueError as error:
             if param and ctx and ctx.get_parameter_source(self.setting.name) == ParameterSource.ENVIRONMENT:
                 raise ValueError(f"{param.envvar}: {error}") from None
@@ -38,7 +46,7 @@ def flag(name: str) -> str:
 def metavar(setting: Setting) -> str:
     if isinstance(setting, Number):
         return "|".join(["N" if setting.whole else "X", *setting.words])
-    return "NAME" if isinstance(setting, Choice) else "TEXT"
+    return "NAME" if isinstance(setting, Choice) else "NAMES" if isinstance(setting, Several) else "TEXT"
 
 
 def describe(setting: Setting) -> str:
@@ -46,7 +54,7 @@ def describe(setting: Setting) -> str:
     facts = []
     if isinstance(setting, Number):
         facts.append(setting.limit.removeprefix("a number ").removeprefix("a whole number "))
-    elif isinstance(setting, Choice):
+    elif isinstance(setting, Choice | Several):
         facts.append(", ".join(setting.options))
     default = setting.default
     if isinstance(setting, Flag):

@@ -1,0 +1,149 @@
+"""`phasescope figure`."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from phasescope.settings import Setting, quote
+from phasescope_app.cli.grids import parse_values
+from phasescope_app.cli.options import flag, parse_one
+from phasescope_app.cli.output import check_writable, progress, tell
+from phasescope_app.cli.sections import File, Sectioned, Typed, refuse_others
+from phasescope_app.export import FORMS
+from phasescope_app.export.compose import compose, page_of, read_settings, write
+from phasescope_app.export.presets import PRESETS
+from phasescope_app.page import Page, Scene, Upload, Values
+from phasescope_app.pages import PAGES
+from phasescope_app.sliders import sliders
+
+_FRAMES = 41
+_ENDINGS = [f".{form}" for form in (*FORMS, "html")]
+
+
+def _options(page: Page) -> list[Setting]:
+    files = [
+        File(name=each.name, label=each.label, help=f"{each.label}. {each.help}")
+        for each in page.controls(Upload)
+    ]
+    return [*page.settings.values(), *files]
+
+
+def _list(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
+    if not wanted:
+        return
+    formatter = context.make_formatter()
+    for page in PAGES.values():
+        with formatter.section(f"{page.title}: views"):
+            formatter.write_dl([(view.name, view.title) for view in page.views])
+        with formatter.section(f"{page.title}: presets"):
+            own = {name: each for name, each in PRESETS.items() if each.page == page.name}
+            formatter.write_dl([(name, f"{each.title}. {each.note}") for name, each in own.items()])
+    click.echo(formatter.getvalue(), nl=False)
+    context.exit()
+
+
+@click.command(cls=Sectioned, sections={page.title: _options(page) for page in PAGES.values()})
+@click.argument("names", nargs=-1, metavar="NAME...")
+@click.option(
+    "-o",
+    "--output",
+    "paths",
+    type=Path,
+    multiple=True,
+    metavar="FILE",
+    help=f"The file to write: {', '.join(_ENDINGS)}. Repeat it for several. [default NAME.pdf]",
+)
+@click.option(
+    "--sweep",
+    metavar="SETTING[=VALUES]",
+    help=f"The slider of an .html file: a setting, over {_FRAMES} steps of its slider, or with a list or a "
+    "range, as in gamma=0.6:2:15.",
+)
+@click.option(
+    "--list",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_list,
+    help="List the names, and stop.",
+)
+def figure(names: tuple[str, ...], paths: tuple[Path, ...], sweep: str | None, typed: Typed) -> None:
+    """Write a plot of the dashboard, or one of the papers' figures, with the stored simulations on it.
+
+    NAME is a view or a preset (see --list). Several views of one page make a figure of several panels.
+    An .html file has a slider, and works with no server and no network.
+
+    \b
+    Examples:
+      phasescope figure risk_samples --gamma 2 --ridge -o risk.pdf -o risk.csv
+      phasescope figure diagram --colour risk --spectrum target.csv -o diagram.svg
+      phasescope figure shallow_fig3 -o fig3.pdf
+      phasescope figure risk_samples spectrum --sweep weight_decay -o lecture.html
+    """
+    if not names:
+        raise click.UsageError("name a figure; `phasescope figure --list` prints the names")
+    names = tuple(name.lower().replace("-", "_") for name in names)
+    page = page_of(names)
+    refuse_others(typed, [setting.name for setting in _options(page)], f"{names[0]} ({page.title.lower()})")
+    paths = paths or (Path(f"{'_'.join(names)}.{'html' if sweep else 'pdf'}"),)
+    for path in paths:
+        if path.suffix.lower() not in _ENDINGS:
+            raise click.UsageError(f"--output must end in one of {', '.join(_ENDINGS)}; got {path}")
+        check_writable(path)
+    if sweep and not any(path.suffix.lower() == ".html" for path in paths):
+        raise click.UsageError("--sweep makes a slider, so --output must end in .html")
+    given = {
+        name: parse_one(page.settings[name], text) if name in page.settings else text
+        for name, text in typed.items()
+    }
+    values, files = read_settings(page, given)
+    drawn = compose(names, values, files)
+    scene = drawn.plots[0].scene
+    for name in typed.keys() & set(page.unused(scene)) if names[0] not in PRESETS else ():
+        warnings.warn(f"{flag(name)} has no effect with these settings", stacklevel=1)
+    for path in paths:
+        if path.suffix.lower() == ".html":
+            path.write_text(
+                _slider_page(names, values, files, *_sweep(page, scene, sweep, names)), encoding="utf-8"
+            )
+        else:
+            write(drawn, path)
+        click.echo(f"Wrote {path}.")
+    if drawn.note:
+        tell(drawn.note)
+
+
+def _sweep(
+    page: Page, scene: Scene, text: str | None, names: tuple[str, ...]
+) -> tuple[Setting, list[Any], int]:
+    """The swept setting, its values, and the place among them of the scene's own value."""
+    if text is None and names[0] in PRESETS:
+        raise click.UsageError("name the setting for the slider of a preset, as in --sweep noise")
+    name, _, listed = (text or page.sweep).partition("=")
+    name = name.strip().lower().lstrip("-").replace("-", "_")
+    tracks = sliders(page, scene)
+    if name not in tracks:
+        raise click.UsageError(f"--sweep must be one of {', '.join(tracks)}; got {quote(name)}")
+    if name in page.unused(scene):
+        raise click.UsageError(f"--sweep {name} has no effect with these settings")
+    track, own = tracks[name], scene.values[name]
+    if listed:
+        values = parse_values(track.setting, listed)
+    else:
+        steps = {track.setting.check(track.value(position)) for position in np.linspace(0, 1, _FRAMES)}
+        values = [own, *sorted(steps)] if isinstance(own, str) else sorted({own, *steps})
+    return track.setting, values, values.index(own) if own in values else 0
+
+
+def _slider_page(
+    names: tuple[str, ...], values: Values, files: Values, setting: Setting, steps: list[Any], start: int
+) -> str:
+    from phasescope_app.export.slider import slider_page
+
+    with progress("frames") as report:
+        return slider_page(
+            lambda step: compose(names, {**values, setting.name: step}, files), setting, steps, start, report
+        )

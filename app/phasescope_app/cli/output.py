@@ -1,0 +1,125 @@
+"""Where a command's table goes, and its progress bar."""
+
+import os
+import sys
+import textwrap
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from phasescope_app.export import tables
+from phasescope_app.export.tables import Table
+
+_FORMS = {".csv": "csv", ".json": "json", ".txt": "text"}
+
+
+@dataclass(frozen=True)
+class Output:
+    """`form` is "text", "csv" or "json". Without a `path`, it goes to standard output."""
+
+    form: str
+    path: Path | None
+
+    def table(self, table: Table, settings: Collection[str] = ()) -> None:
+        """In text, the `settings` that are the same in every row go in one line above the rest."""
+        if self.form != "text":
+            self._write((tables.csv_blocks if self.form == "csv" else tables.json_blocks)(table))
+            return
+        fixed = {name: text for name in table if name in settings and (text := _only_value(table[name]))}
+        heading = textwrap.fill(" ".join(f"{name}={text}" for name, text in fixed.items()), 110)
+        rest = {name: column for name, column in table.items() if name not in fixed}
+        self._write([heading + "\n\n"] * bool(fixed), tables.text_blocks(rest))
+
+    def row(self, table: Table) -> None:
+        """A table of one row: one object in JSON, and a line for each column in text."""
+        if self.form == "csv":
+            self.table(table)
+        elif self.form == "json":
+            self._write([orjson.dumps(tables.records(table)[0]).decode(), "\n"])
+        else:
+            width = max(map(len, table))
+            self._write(
+                f"{name:{width}}  {tables.cell_text(value.item())}\n" for name, value in table.items()
+            )
+
+    def _write(self, *parts: Iterable[str]) -> None:
+        blocks = (block for part in parts for block in part)
+        if self.path is None:
+            sys.stdout.writelines(blocks)
+        else:
+            with self.path.open("w", encoding="utf-8") as file:
+                file.writelines(blocks)
+
+
+def _only_value(column: NDArray[Any]) -> str:
+    """The one value that a column holds wherever it has any, or else an empty text."""
+    present = column[~np.isnan(column) if column.dtype.kind == "f" else column != ""]
+    return tables.cell_text(present[:1].tolist()[0]) if present.size and (present == present[0]).all() else ""
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a path now, and not after the work is done."""
+    if path.is_dir():
+        raise click.UsageError(f"cannot write {path}: it is a folder")
+    if not path.parent.is_dir():
+        raise click.UsageError(f"cannot write {path}: there is no folder {path.parent}")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise click.UsageError(f"cannot write {path}: permission denied")
+
+
+def output_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command --json, --csv and --output, as the one argument `output`."""
+
+    @click.option("--json", is_flag=True, help="Print JSON, with every digit.")
+    @click.option("--csv", is_flag=True, help="Print CSV, with every digit.")
+    @click.option(
+        "-o", "--output", "path", type=Path, metavar="FILE", help="Write to a .csv, .json or .txt file."
+    )
+    @wraps(command)
+    def with_output(json: bool, csv: bool, path: Path | None, **others: Any) -> None:
+        if json and csv:
+            raise click.UsageError("choose one of --json and --csv")
+        form = "json" if json else "csv" if csv else _FORMS.get(path.suffix.lower()) if path else "text"
+        if form is None:
+            raise click.UsageError(f"--output must end in .csv, .json or .txt; got {path}")
+        if path:
+            check_writable(path)
+        command(output=Output(form, path), **others)
+
+    return with_output
+
+
+def tell(message: str) -> None:
+    """A remark for the person, kept apart from the data on standard output."""
+    click.echo(message, err=True)
+
+
+@contextmanager
+def progress(unit: str) -> Iterator[Callable[[int, int], None]]:
+    """A function of (done, total) that shows a bar once the work proves long; in a log, only seldom."""
+    from tqdm import tqdm
+
+    terminal = sys.stderr.isatty()
+    pace = (
+        {"delay": 1, "mininterval": 0.1} if terminal else {"delay": 5, "mininterval": 15, "maxinterval": 60}
+    )
+    bars: list[tqdm] = []
+
+    def report(done: int, total: int) -> None:
+        if not bars:  # what was done before the start does not count towards the speed
+            bars.append(tqdm(total=total, initial=done, unit=f" {unit}", leave=not terminal, **pace))
+        bars[0].update(done - bars[0].n)
+
+    try:
+        yield report
+    finally:
+        for bar in bars:
+            bar.close()

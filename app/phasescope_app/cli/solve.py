@@ -1,0 +1,31 @@
+"""`phasescope solve`."""
+
+import click
+
+from phasescope_app.cli import theory
+from phasescope_app.cli.output import Output, output_options
+from phasescope_app.cli.sections import Sectioned, Typed
+
+
+@click.command(cls=Sectioned, sections=theory.SECTIONS)
+@output_options
+def solve(typed: Typed, output: Output) -> None:
+    """The theory at one point: the risk and phase of a shallow network, or a method's error on a deep teacher.
+
+    For the shallow networks, `slope` is d ln risk / d ln n, `delta` is the size of the noise on the learned
+    weights, and `cutoff` is the amount by which they are shrunk.
+
+    \b
+    Examples:
+      phasescope solve --network quadratic --d 100 --gamma 1 --noise 0.5 --n-eff 100 --weight-decay 0.1
+      phasescope solve --network diagonal --weight-decay optimal --add bayes,parts --json
+      phasescope solve --method ridge --alpha 2
+      phasescope solve --method kernel --layers "erf sign" --weight-decay 0.1 --add bayes
+    """
+    rows, tables = theory.work(typed)
+    if rows > 1:
+        raise click.UsageError(
+            f"solve takes one value for each setting, and these options make {rows:,} points. "
+            "Use `phasescope sweep` for several, and a point as the decimal mark"
+        )
+    output.row(next(tables))

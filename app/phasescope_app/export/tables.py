@@ -1,0 +1,111 @@
+"""Tables as CSV, JSON and aligned text. A table maps names to arrays of one length; NaN is a missing number."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import ArrayLike, NDArray
+
+Table = dict[str, NDArray[Any]]
+
+_BLOCK = 20_000  # rows are written in blocks, so that their text never fills memory
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def table_of(columns: Mapping[str, ArrayLike]) -> Table:
+    """Columns broadcast together and flattened."""
+    arrays = np.broadcast_arrays(*columns.values())
+    return {name: array.ravel() for name, array in zip(columns, arrays, strict=True)}
+
+
+def length(table: Table) -> int:
+    return len(next(iter(table.values()), ()))
+
+
+def joined(tables: Sequence[Table]) -> Table:
+    """The rows of several tables. A table that lacks a column has missing values in it."""
+    names: list[str] = []
+    for layout in dict.fromkeys(map(tuple, tables)):
+        for at, name in enumerate(layout):  # a new column goes before the next one that is known
+            if name not in names:
+                following = next((later for later in layout[at:] if later in names), None)
+                names.insert(names.index(following) if following else len(names), name)
+    columns = {}
+    for name in names:
+        texts = {table[name].dtype.kind in "UO" for table in tables if name in table}
+        missing = "" if texts == {True} else np.nan
+        parts = [table[name] if name in table else np.full(length(table), missing) for table in tables]
+        columns[name] = np.concatenate(parts, dtype=object if len(texts) > 1 else None)
+    return columns
+
+
+def csv_blocks(table: Table) -> Iterator[str]:
+    """CSV with every digit. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    yield ",".join(map(_csv_cell, table)) + "\n"
+    for block in _blocks(table):
+        yield "\n".join(map(",".join, zip(*map(_csv_cells, block.values()), strict=True))) + "\n"
+
+
+def _csv_cells(column: NDArray[Any]) -> list[str]:
+    if (column == column[0]).all():
+        return [_csv_cell(column[:1].tolist()[0])] * len(column)
+    if column.dtype.kind != "f":
+        values = column.tolist()
+        cells = {value: _csv_cell(value) for value in set(values)}
+        return [cells[value] for value in values]
+    # orjson writes the shortest exact digits ten times as fast as `repr`.
+    numbers = orjson.dumps(np.ascontiguousarray(column, float), option=orjson.OPT_SERIALIZE_NUMPY)
+    texts = numbers.decode()[1:-1].replace("null", "").split(",")
+    for at in np.flatnonzero(np.isinf(column)):
+        texts[at] = str(column[at])
+    return texts
+
+
+def _csv_cell(value: Any) -> str:
+    if not isinstance(value, str):
+        return "" if math.isnan(value) else str(value)
+    text = "'" + value if value.startswith(_FORMULA_STARTS) else value
+    return '"' + text.replace('"', '""') + '"' if any(sign in text for sign in ',;"\n\r\t') else text
+
+
+def records(table: Table) -> list[dict[str, Any]]:
+    """The rows, ready for JSON, which has no infinite numbers: they become "Infinity" and "-Infinity"."""
+    columns = []
+    for column in table.values():
+        columns.append(values := column.tolist())
+        for at in np.flatnonzero(np.isinf(column)) if column.dtype.kind == "f" else ():
+            values[at] = "Infinity" if values[at] > 0 else "-Infinity"
+    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def json_blocks(table: Table) -> Iterator[str]:
+    """A list with one object for each row. A missing number is null."""
+    yield "["
+    for number, block in enumerate(_blocks(table)):
+        yield ("," if number else "") + "\n" + b",\n".join(map(orjson.dumps, records(block))).decode()
+    yield "\n]\n"
+
+
+def cell_text(value: Any) -> str:
+    """A value for people to read."""
+    if isinstance(value, float):
+        return "-" if math.isnan(value) else f"{value:.6g}"
+    return str(value).lower() if isinstance(value, bool) else str(value) or "-"
+
+
+def text_blocks(table: Table) -> Iterator[str]:
+    """Aligned columns, under a heading that is repeated for each block of a long table."""
+    for block in _blocks(table):
+        columns = []
+        for name, column in block.items():
+            cells = [name, *map(cell_text, column.tolist())]
+            pad, width = str.ljust if column.dtype.kind in "UO" else str.rjust, max(map(len, cells))
+            columns.append([pad(cell, width) for cell in cells])
+        yield "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
+
+
+def _blocks(table: Table) -> Iterator[Table]:
+    for start in range(0, length(table), _BLOCK):
+        yield {name: column[start : start + _BLOCK] for name, column in table.items()}
