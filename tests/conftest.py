@@ -2,6 +2,7 @@ import os
 
 import hypothesis
 import pytest
+
 from browser import Server, Visitor, find_chromium
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -15,6 +15,9 @@ from phasescope_app.server.options import SETTINGS
 @click.command()
 @click.option("--open", "show", is_flag=True, help="Open the page in a browser.")
 @click.option(
+    "--check", is_flag=True, help="Compile the kernels, try the pages, lessons and store, and exit."
+)
+@click.option(
     "--lessons",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     metavar="FOLDER",
@@ -23,7 +26,7 @@ from phasescope_app.server.options import SETTINGS
     help="A folder of your own lessons, as TOML files.",
 )
 @options(*SETTINGS, *LIMITS, prefix="PHASESCOPE")
-def serve(show: bool, lessons: Path | None, **values: Any) -> None:
+def serve(show: bool, check: bool, lessons: Path | None, **values: Any) -> None:
     """Serve the dashboard.
 
     Set PHASESCOPE_PASSWORD to ask visitors for a password, and PHASESCOPE_COOKIE_SECRET to keep them
@@ -38,4 +41,9 @@ def serve(show: bool, lessons: Path | None, **values: Any) -> None:
     if lessons:
         os.environ["PHASESCOPE_LESSONS"] = str(lessons)
     limits = Limits(**{limit.name: values.pop(limit.name) for limit in LIMITS})
-    server.serve(server.Options(limits=limits, **values), show=show)
+    chosen = server.Options(limits=limits, **values)
+    if check:
+        server.check(chosen)
+        click.echo("The solvers, trainers, pages, lessons and store all work.")
+    else:
+        server.serve(chosen, show=show)

@@ -3,7 +3,7 @@
 Panel is imported only once the port is open, so a browser that comes early waits instead of failing.
 """
 
-from phasescope_app.server.launch import Background, background, serve
+from phasescope_app.server.launch import Background, background, check, serve
 from phasescope_app.server.options import Options
 
-__all__ = ["Background", "Options", "background", "serve"]
+__all__ = ["Background", "Options", "background", "check", "serve"]

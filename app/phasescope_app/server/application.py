@@ -47,6 +47,7 @@ def _host_pattern(options: Options, sockets: list[socket.socket]) -> str:
 def _routes(application: BokehTornado, options: Options, health: Health) -> list[Any]:
     prefix = options.prefix
     routes: list[tuple[str, type, dict[str, Any]]] = [
+        ("/health", handlers.HealthCheck, {"health": health}),  # for the image, which cannot know the prefix
         (f"{prefix}/health", handlers.HealthCheck, {"health": health}),
         (f"{prefix}/static/js/bokeh.min.js", handlers.Script, {}),
     ]

@@ -121,11 +121,15 @@ class Socket(Plain, WSHandler):
         if WebSocketHandler.check_origin(self, origin) or urlsplit(origin).netloc.lower() in names:
             return True
         log.warning(
-            "Refused a websocket from a page at %r, as this server is %r. A proxy must forward the Host header",
+            "Refused a websocket from a page at %r, as this server is %r. A proxy must forward Host",
             origin,
             self.request.host,
         )
         return False
+
+    def open(self, *arguments: str, **keywords: str) -> None:
+        self.set_nodelay(True)  # a message goes in three parts, and TCP would hold the later ones for 40 ms
+        super().open(*arguments, **keywords)
 
     def on_close(self) -> None:
         # A page that loses its connection reloads, so nobody will come back for its session.

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import Future
 
 import phasescope as ps
+from phasescope.simulation.shallow import Training
 from phasescope_app.live.document import DRAWING
 from phasescope_app.live.markup import page_template
 from phasescope_app.live.session import Session
@@ -35,6 +36,16 @@ def examine(site: Site) -> None:
             view.draw(Scene(page.defaults, site.stored))
         if '"plots"' not in Session(site, page).answer('{"events": [{"kind": "refresh"}], "draft": false}'):
             raise RuntimeError(f"the {page.name} page has no first frame")
+
+
+def examine_trainers() -> None:
+    """Train tiny networks, at points that between them take each of the diagonal trainer's methods."""
+    for network in ("diagonal", "quadratic"):
+        problem = ps.Problem(network, d=20, gamma=1.0, noise=0.5)
+        for n_eff, weight_decay in (3, 0.3), (15, 1e-9), (100, 0.0), (100, 1.0):
+            task = Training(problem, n_eff, weight_decay)
+            if not task.run(0)["gap"] <= task.tolerance:
+                raise RuntimeError(f"the {network} network's training does not converge")
 
 
 class Health:

@@ -91,6 +91,16 @@ def serve(options: Options, *, show: bool = False) -> None:
     _supervise(options, sockets)
 
 
+def check(options: Options) -> None:
+    """Raise unless a server would work. It leaves every kernel compiled, the trainers' included."""
+    site = open_site(options)
+    from phasescope_app.server.health import examine, examine_trainers
+
+    site.warm()
+    examine(site)
+    examine_trainers()
+
+
 def _exit() -> NoReturn:
     """End now. Python would wait for the threads that draw, and they may be compiling."""
     sys.stdout.flush()

@@ -1,0 +1,193 @@
+"""Load a real server with scripted visitors, on loopback. Run: python benchmarks/load.py [serve's options]
+
+The visitors share the machine with the server. `--only drags,memory` runs some of the parts, and
+`--only first` times a first start, with no kernels on disk.
+"""
+
+import argparse
+import asyncio
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+from tornado.httpclient import AsyncHTTPClient
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from browser import Server, Visitor, find_chromium
+from wire import Client
+
+CLASS = 30
+DRAG_SECONDS = 3.0
+HAND_SECONDS = 1 / 60  # a browser reports a moving slider this often
+
+
+def report(what, target, measured):
+    print(f"| {what} | {target} | {measured} |", flush=True)
+
+
+def spread(seconds):
+    return f"median {1e3 * statistics.median(seconds):,.0f} ms, worst {1e3 * max(seconds):,.0f} ms"
+
+
+async def timed(awaitable):
+    start = time.perf_counter()
+    await awaitable
+    return time.perf_counter() - start
+
+
+async def crowd(server, count):
+    return await asyncio.gather(*(Client.open(server.url) for _ in range(count)))
+
+
+def leave(clients):
+    for client in clients:
+        client.close()
+
+
+def family(server):
+    process = psutil.Process(server.process.pid)
+    return [process, *process.children(recursive=True)]
+
+
+def megabytes(server):
+    return sum(process.memory_info().rss for process in family(server)) / 1e6
+
+
+def slide(client, name, position):
+    return client.ask({"kind": "slide", "name": name, "position": position}, draft=True)
+
+
+async def drag(client, name, start, end):
+    """As the page does it. Returns the frames' delays, and the times from release to the last two."""
+    release = time.perf_counter() + DRAG_SECONDS
+    delays, left = [], 1.0
+    while left > 0:
+        left = max(0.0, release - time.perf_counter()) / DRAG_SECONDS
+        delays.append(await timed(slide(client, name, end + left * (start - end))))
+        await asyncio.sleep(HAND_SECONDS - delays[-1])
+    final_value = time.perf_counter() - release
+    await client.ask({"kind": "refresh"})
+    return delays, final_value, time.perf_counter() - release
+
+
+async def arrivals(server):
+    async def arrive():
+        await AsyncHTTPClient().fetch(server.url + "static/js/bokeh.min.js")
+        return await Client.open(server.url)
+
+    start = time.perf_counter()
+    clients = await asyncio.gather(*(arrive() for _ in range(CLASS)))
+    report(f"{CLASS} arrive at once: last first frame", "15 s", f"{time.perf_counter() - start:.2f} s")
+    leave(clients)
+
+
+async def drags(server):
+    """Each visitor takes a path of their own, so no frame can be shared."""
+    rng = random.Random(0)
+    for name, label in ("weight_decay", "λ"), ("gamma", "γ"):
+        clients = await crowd(server, CLASS)
+        paths = [(rng.uniform(0.05, 0.4), rng.uniform(0.5, 0.95)) for _ in clients]
+        results = await asyncio.gather(*map(drag, clients, [name] * CLASS, *zip(*paths, strict=True)))
+        delays, final_values, full_frames = zip(*results, strict=True)
+        report(f"{CLASS} drag {label}: slider to frame", "", spread([each for own in delays for each in own]))
+        report(f"{CLASS} drag {label}: release to the final value", "1 s", spread(final_values))
+        report(f"{CLASS} drag {label}: release to the full frame", "1 s", spread(full_frames))
+        leave(clients)
+
+
+async def pages(server):
+    async def browse(client, rng):
+        delays = []
+        for _ in range(3):
+            await asyncio.sleep(rng.uniform(0, 6))
+            delays.append(await timed(client.set("weight_decay", 10 ** rng.uniform(-2, 2))))
+        return delays
+
+    clients = await crowd(server, 100)
+    delays = await asyncio.gather(*(browse(each, random.Random(seed)) for seed, each in enumerate(clients)))
+    measured = f"{spread([each for own in delays for each in own])}; {megabytes(server):.0f} MB"
+    report("100 open pages, each with a change every 3 s", "usable", measured)
+    leave(clients)
+
+
+async def memory(server):
+    rng = random.Random(0)
+
+    async def visit():
+        link = f"n_eff={10 ** rng.uniform(0, 4)}&weight_decay={10 ** rng.uniform(-2, 2)}"
+        link += f"&gamma={rng.uniform(0.6, 2)}" if rng.random() < 0.3 else ""
+        (await Client.open(server.url, link)).close()
+
+    sizes = []
+    for _ in range(5):
+        for _ in range(10):
+            await asyncio.gather(*(visit() for _ in range(10)))
+        sizes.append(f"{megabytes(server):.0f}")
+    report("memory after 100, 200 … 500 visits", "level, under 1 GB", ", ".join(sizes) + " MB")
+
+
+async def jobs(server):
+    lecturer = await Client.open(server.url)
+    report(
+        "one drags λ, with no job running", "", spread((await drag(lecturer, "weight_decay", 0.1, 0.5))[0])
+    )
+    student = await Client.open(server.url, "d=60&gamma=1.23&n_eff=30&seeds=200")
+    await student.simulate()
+    await student.wait_for_job(lambda job: job["fraction"] > 0 or not job["running"])
+    delays = (await drag(lecturer, "weight_decay", 0.5, 0.9))[0]
+    assert (await student.ask({"kind": "refresh"}))["job"]["running"], student.frame
+    report("one drags λ, while another's job fills every worker", "no freeze", spread(delays))
+    leave([lecturer, student])
+
+
+def start_to_page(server, what, target):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        visitor = Visitor(playwright.chromium.launch(executable_path=find_chromium()), server.url)
+        start = time.perf_counter()
+        with subprocess.Popen(
+            server.command, env=server.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as process:
+            try:
+                process.stdout.readline()  # the link
+                visitor.open()
+                report(
+                    f"`phasescope serve` to a drawn page, {what}",
+                    target,
+                    f"{time.perf_counter() - start:.1f} s",
+                )
+            finally:
+                process.terminate()
+
+
+PARTS = {part.__name__: part for part in (arrivals, drags, pages, memory, jobs)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default=",".join([*PARTS, "start", "first"]))
+    arguments, options = parser.parse_known_args()
+    chosen = arguments.only.split(",")
+    AsyncHTTPClient.configure(None, max_clients=100)
+    print("| what | target | measured |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        if chosen != ["first"]:
+            with Server(folder, *options) as server:
+                for name in filter(PARTS.__contains__, chosen):
+                    asyncio.run(PARTS[name](server))
+        if "start" in chosen:
+            start_to_page(Server(folder, *options), "kernels on disk", "5 s")
+        if "first" in chosen:
+            empty = {"NUMBA_CACHE_DIR": os.path.join(folder, "kernels")}
+            start_to_page(Server(folder, *options, env=empty), "the first time", "45 s")
+
+
+if __name__ == "__main__":
+    main()
