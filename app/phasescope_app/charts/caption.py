@@ -32,14 +32,14 @@ def _swatch(mark: Mark, theme: str) -> str:
     match mark:
         case Line():
             dashes = " ".join(map(str, DASHES[mark.dash]))
-            shape = f'<path d="M0 5h20" stroke-width="{min(mark.width, 3)}" stroke-dasharray="{dashes}"/>'
+            shape = f'<path d="M0 5h20" stroke-width="{mark.width}" stroke-dasharray="{dashes}"/>'
         case Points():
             shape = f'<g fill="{resolve(mark.fill or mark.colour, theme)}">{_SHAPES[mark.marker]}</g>'
         case Area():
-            shape = f'<path d="M3 0h14v10H3z" stroke="none" fill="{colour}" opacity="{mark.alpha}"/>'
-    # Black is only drawn on a map's light colours, so its swatch gets such a ground too.
-    ground = ' class="on-map"' if mark.colour == "black" else ""
-    return f'<svg viewBox="0 0 20 10" stroke="{colour}"{ground}>{shape}</svg>'
+            shape = f'<path d="M3 0h14v10H3z" stroke="none" fill="{colour}"/>'
+    # Lines that ignore the theme are drawn on a map's light colours, so their swatch gets such a ground too.
+    ground = ' class="on-map"' if colour == resolve(mark.colour) and not isinstance(mark, Area) else ""
+    return f'<svg viewBox="0 0 20 10" stroke="{colour}"{ground}><g opacity="{mark.alpha}">{shape}</g></svg>'
 
 
 def _colour_bar(bar: ColourBar) -> str:
@@ -49,4 +49,4 @@ def _colour_bar(bar: ColourBar) -> str:
         for index, text in enumerate(bar.edges)
         if text
     )
-    return f'<span>{typeset(bar.label)}<span class="colour-bar">{bands}{edges}</span></span>'
+    return f'<span><span>{typeset(bar.label)}</span><span class="colour-bar">{bands}{edges}</span></span>'

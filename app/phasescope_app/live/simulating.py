@@ -22,6 +22,8 @@ class Simulations:
         except ValueError:
             return "not possible"  # pressing the button gives the reason
         seconds = self._queue.estimate(plan.tasks, plan.seeds)
+        if seconds > 100 * self._queue.limits.job_seconds:
+            return "too large"
         return f"about {duration(max(seconds, 1))}" if seconds else "done"
 
     def start(self, experiment: Experiment, scene: Scene) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import phasescope as ps
-from phasescope.settings import Floats
+from phasescope.settings import Floats, number_text
 from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY, D
 from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Points, marker
 from phasescope_app.charts.ticks import figure_text
@@ -18,13 +18,14 @@ from phasescope_app.page import Scene
 from phasescope_app.pages.shallow import diagram
 from phasescope_app.pages.shallow.problems import Setup, current, setups, solution, threshold, window
 from phasescope_app.pages.shallow.settings import PINS
-from phasescope_app.pages.shallow.simulations import risk_points
+from phasescope_app.pages.shallow.simulations import RANK_ONE_LIMIT, risk_points
 from phasescope_app.pinning import pinned
 
 POINTS = 200
 PARTS = {"underfitting": "blue", "overfitting": "red", "approximation": "teal"}
 _OTHER = {"n_eff": "weight_decay", "weight_decay": "n_eff"}
 _RESCALING = {"off": 0.0, "raw": 0.0, "sqrt_d": 0.5, "d": 1.0}
+_CAUTION = f"Real quadratic networks leave the theory below n_eff ≈ {RANK_ONE_LIMIT}."
 _SIZE_COLOURS = ("blue", "teal", "orange")
 
 
@@ -42,7 +43,8 @@ def draw(along: str, scene: Scene) -> Chart:
         if scene.slope and value > 0:
             cursor += _predicted(along, setup, point, chart)
         cursor.append(marker(axis.clip(value), chart.y.clip(point.risk)))
-    return replace(chart, cursor=tuple(cursor))
+    cautious = along == "n_eff" and scene.network != "diagonal" and value < RANK_ONE_LIMIT
+    return replace(chart, cursor=tuple(cursor), note=_CAUTION if cautious else "")
 
 
 def read(along: str, scene: Scene, x: float, y: float) -> str:
@@ -74,7 +76,7 @@ def _build(scene: Scene) -> Chart:
     if parts:
         y = replace(y, low=y.low / 10)
     if along == "n_eff" and _RESCALING[scene.sizes] and first.upload is None:
-        x = replace(x, label=f"{x.label} × {'√' * (scene.sizes == 'sqrt_d')}({first.d}/d)")
+        x = replace(x, label=f"{x.label} × {'√' * (scene.sizes == 'sqrt_d')}({number_text(first.d)}/d)")
     marks = (*_phase_bands(main[0], x, y), *main, *beside, *parts, *points)
     return Chart(x, y, marks)
 
@@ -171,7 +173,7 @@ def _predicted(along: str, setup: Setup, point: ps.Solution, chart: Chart) -> li
     x = chart.x.at(np.clip(np.linspace(here - 0.2, here + 0.2, 41), 0, 1))
     y = point.risk * (x / through) ** slope
     y[(y < chart.y.low) | (y > chart.y.high)] = np.nan
-    return [Line(x, y, "red", f"Predicted slope {figure_text(slope)}", "dashed", 1.5)]
+    return [Line(x, y, "ink", f"Predicted slope {figure_text(slope)}", width=7, alpha=0.22)]
 
 
 def _phase_bands(curve: Line, x: Axis, y: Axis) -> Iterator[Area | Label]:

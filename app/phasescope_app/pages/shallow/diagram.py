@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt
@@ -17,6 +18,7 @@ from phasescope_app.pages.shallow.problems import Setup, setups, solution, windo
 from phasescope_app.pages.shallow.simulations import stored_keys
 
 FULL, COARSE = 128, 36
+_NAME: dict[str, Any] = {"colour": "black", "size": 13, "bold": True}
 
 
 def _grid(setup: Setup, draft: bool) -> ps.PhaseDiagram:
@@ -71,9 +73,7 @@ def _background(scene: Scene) -> Chart:
         best = np.where(grid.optimal_weight_decay <= y.high, grid.optimal_weight_decay, np.nan)
         marks.append(Line(grid.n_eff, best, "black", "Best λ", "dashed", 1.3))
     if first.noise > 0 and x.low < grid.threshold < x.high:
-        marks.append(
-            Line([grid.threshold] * 2, [y.low, min(1, y.high)], "#B3260A", "Interpolation peak", width=2)
-        )
+        marks.append(_peak(grid, y))
     if scene.simulations and (keys := stored_keys(scene, first)):
         places = sorted({(key["n_eff"], key["weight_decay"]) for key in keys})
         marks.append(Points(*np.transpose(places), "black", "Simulated", size=1.8, alpha=0.55))
@@ -99,6 +99,13 @@ def _colours(grid: ps.PhaseDiagram, colouring: str, x: Axis, y: Axis) -> tuple[l
     return contour_map(x, y, grid.risk, np.logspace(top - decades, top, 17), "Risk")
 
 
+def _peak(grid: ps.PhaseDiagram, y: Axis) -> Line:
+    """The interpolation threshold, up to the largest λ at which the risk still rises towards it."""
+    top = max((outline[:, 1].max() for outline in grid.regions["V"]), default=None)
+    name = "Interpolation threshold" if top is None else "Interpolation peak"
+    return Line([grid.threshold] * 2, [y.low, top or y.at(0.1)], "#B3260A", name, width=2)
+
+
 def _outlines(
     grid: ps.PhaseDiagram, colour: str, *, width: float, name: str = "", dash: str = "solid"
 ) -> list[Line]:
@@ -117,11 +124,16 @@ def _labels(grid: ps.PhaseDiagram, x: Axis, y: Axis) -> Iterator[Label]:
     """Each phase's name, in the middle of where the phase is widest."""
     stride = 2 if len(grid.n_eff) > 64 else 1
     phases = grid.phase_index[::stride, ::stride]
-    for index in np.unique(phases):
+    if grid.regions["V"]:  # a strip that may be narrower than a cell, so its outline places the name
+        outline = max(grid.regions["V"], key=len)
+        (left, bottom), (right, top) = outline.min(axis=0).tolist(), outline.max(axis=0).tolist()
+        across = min((x.fraction(left) + x.fraction(right)) / 2, x.fraction(right) - 0.017)
+        yield Label(x.at(across), y.at(max(y.fraction((bottom * top) ** 0.5), 0.05)), "V", **_NAME)
+    for index in np.setdiff1d(phases, ps.PHASES.index("V")):
         # A cell is about twice as wide as it is high on the screen.
         depth = distance_transform_edt(np.pad(phases == index, 1), sampling=(1, 2))[1:-1, 1:-1]
         deepest = np.argwhere(depth >= 0.9 * depth.max())
         row, column = stride * deepest[np.argmin(np.abs(deepest - deepest.mean(axis=0)).sum(axis=1))]
         across = np.clip(x.fraction(grid.n_eff[column]), 0.03, 0.97)
         up = np.clip(y.fraction(grid.weight_decay[row]), 0.05, 0.95)
-        yield Label(float(x.at(across)), float(y.at(up)), ps.PHASES[index], "black", size=13, bold=True)
+        yield Label(float(x.at(across)), float(y.at(up)), ps.PHASES[index], **_NAME)

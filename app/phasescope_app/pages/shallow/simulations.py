@@ -16,6 +16,7 @@ from phasescope_app.page import Plan, Scene, Values
 from phasescope_app.pages.shallow.problems import Setup, setups, window
 from phasescope_app.stored import Key
 
+RANK_ONE_LIMIT = 30  # below this n_eff, trained quadratic networks leave the theory by more than 10 %
 _QUICK_SECONDS = 4  # a curve takes in the points whose seeds cost no more than this, or than the current one
 
 
@@ -95,7 +96,13 @@ def status(scene: Scene) -> str:
             if any(wanted.items() <= key.items() for key in stored_keys(scene, setup)):
                 run = scene.stored.result(Training(setup.problem, **wanted), Run.from_records)
                 lines.append(f"{look.name}: {_outcome(run)}")
-    return " ".join(lines) or "No run is stored for exactly this point."
+    lines = lines or ["No run is stored for exactly this point."]
+    if scene.network != "diagonal" and scene.n_eff < RANK_ONE_LIMIT:
+        lines.append(
+            "With so few samples real networks leave the theory, since their measurements xxᵀ have rank one."
+            " Trained on the Gaussian matrices that it assumes, they follow it."
+        )
+    return " ".join(lines)
 
 
 def _outcome(run: Run | None) -> str:

@@ -1,6 +1,7 @@
 """The spectrum of the learned weights: as a density, and as value against rank."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 import phasescope as ps
 from phasescope.settings import Floats
 from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Points
-from phasescope_app.charts.ticks import figure_text
+from phasescope_app.charts.ticks import figure_text, ticks
 from phasescope_app.memory import remembered
 from phasescope_app.page import Scene
 from phasescope_app.pages.shallow.curves import PARTS
@@ -49,10 +50,11 @@ def density(scene: Scene) -> Chart:
     learned = _spectrum(first, scene.n_eff, scene.weight_decay)
     values = _value_axis(first, learned)
     x = Axis(values.label, values.at(-_GUTTER / (1 - _GUTTER)), values.high)
+    x = replace(x, named=((x.at(_GUTTER / 2), "0"), *ticks(values).items()))
     y = Axis("Values per decade", 0.3, 12.0 * first.d)
     floor = y.at(0.07)  # the target's values lie below it
     marks: list[Mark | Label] = [
-        *_zero_bar(first, learned, x, floor),
+        *_zero_bar(first, learned, x, y, floor),
         *_bulk(first, learned, values, floor),
         *_outliers(learned, floor),
         *_target_rug(first, learned, y),
@@ -61,7 +63,9 @@ def density(scene: Scene) -> Chart:
         marks.append(Line([learned.cutoff] * 2, [y.low, y.high], "muted", "Cutoff", "dashed", 1.2))
     for other in others:
         centres, heights = _per_decade(other, _spectrum(other, scene.n_eff, scene.weight_decay), values)
-        marks.append(Line(centres, np.maximum(heights, floor), "purple", other.title, width=1.4))
+        marks.append(
+            Line(centres, np.where(heights > floor, heights, np.nan), "purple", other.title, width=1.4)
+        )
     edges = np.geomspace(values.low, values.high, _BARS + 1)
     for trained, look in current_spectra(scene, first):
         counts = np.histogram(trained, edges)[0] / len(trained)
@@ -111,13 +115,17 @@ def _outliers(learned: ps.Spectrum, floor: float) -> Iterator[Points]:
         )
 
 
-def _zero_bar(setup: Setup, learned: ps.Spectrum, x: Axis, floor: float) -> Iterator[Area | Label]:
+def _zero_bar(setup: Setup, learned: ps.Spectrum, x: Axis, y: Axis, floor: float) -> Iterator[Area | Label]:
     count = setup.d * learned.zero_mass
     if count > floor:
-        span = [x.at(0.02), x.at(_GUTTER - 0.025)]
+        span = [x.at(0.22 * _GUTTER), x.at(0.78 * _GUTTER)]
         yield Area(span, [count] * 2, UNDERFIT, "Zero (underfitting)", floor=floor, alpha=0.6)
-    share = f"{learned.zero_mass:.0%} at 0"
-    yield Label(x.at(0.012), 1.8 * max(count, floor), share, UNDERFIT, "left")
+    yield Label(x.at(_GUTTER / 2), y.at(y.fraction(max(count, floor)) + 0.05), _share(learned), UNDERFIT)
+
+
+def _share(learned: ps.Spectrum) -> str:
+    """The share of zeros, which is only called 100% when nothing is left."""
+    return ">99%" if 0.995 <= learned.zero_mass < 1 - 1e-9 else f"{learned.zero_mass:.0%}"
 
 
 def _target_rug(setup: Setup, learned: ps.Spectrum, y: Axis) -> Iterator[Points]:
@@ -168,4 +176,4 @@ def ranks(scene: Scene) -> Chart:
         errors = sample.std(axis=0) / np.sqrt(max(len(sample) - 1, 1))
         kept = means > y.low
         marks.append(look.points(shown[kept], means[kept], errors[kept], size=3))
-    return Chart(x, y, tuple(marks), note=f"{learned.zero_mass:.0%} of the values are zero.")
+    return Chart(x, y, tuple(marks), note=f"{_share(learned)} of the values are zero.")

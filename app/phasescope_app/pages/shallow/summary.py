@@ -17,19 +17,11 @@ _WHY = {
     "VIa": "Past interpolation: the bulk of noise shrinks, and {learned} of the {d} target values have come out of it.",
     "VIb": "Every target value stands above the noise, so the weights show the target's heavy tail.",
 }
-_RANK_ONE_LIMIT = 30  # below this n_eff, trained quadratic networks leave the theory by more than 10 %
 
 
 def summary(scene: Scene) -> str:
     shown = setups(scene)
-    lines = [f"<p>{_sentence(scene, setup, named=len(shown) > 1)}</p>" for setup in shown]
-    if shown[0].network == "quadratic" and scene.n_eff < _RANK_ONE_LIMIT:
-        caution = (
-            f"Below n_eff ≈ {_RANK_ONE_LIMIT}, real quadratic networks leave this theory: it assumes Gaussian "
-            "measurements, and theirs have rank one. Runs on Gaussian measurements follow it."
-        )
-        lines.append(f'<p class="caution">{typeset(caution)}</p>')
-    return "".join(lines)
+    return "".join(f"<p>{_sentence(scene, setup, named=len(shown) > 1)}</p>" for setup in shown)
 
 
 def _sentence(scene: Scene, setup: Setup, named: bool) -> str:

@@ -1,0 +1,139 @@
+"""From a control to painted plots, in Chromium, beside a DynamicMap page in the same run."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import Error, sync_playwright
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from browser import Server, Visitor, free_port
+
+MOVES = 20
+
+# Each timer stops after the browser has run the frame in which Bokeh paints.
+TIMERS = """
+window.painted = () => new Promise(done => requestAnimationFrame(() => setTimeout(done)))
+window.until = test => new Promise(done => { const look = () => test() ? done() : setTimeout(look); look() })
+window.timed = async (act, arrived) => {
+    const start = performance.now()
+    act()
+    await until(arrived)
+    await painted()
+    return performance.now() - start
+}
+"""
+SLIDE = """([name, position]) => {
+    const slider = phasescope.held = document.querySelector(`[data-slider=${name}]`), frames = phasescope.frames
+    const act = () => { slider.value = position; slider.dispatchEvent(new Event("input", {bubbles: true})) }
+    return timed(act, () => phasescope.frames > frames)
+}"""
+RELEASE = "timed(() => phasescope.hold(null), () => phasescope.idle)"
+TYPE = "([name, text]) => timed(() => phasescope.send({kind: 'type', name, text}), () => phasescope.idle)"
+BASELINE = """value => {
+    const models = [...Bokeh.documents[0].all_models]
+    const slider = models.find(model => model.type == "Slider"), echo = models.find(model => model.type == "Div")
+    return timed(() => slider.value = value, () => echo.text == `${value}`)
+}"""
+
+ALL_ON = "optimal=true&ridge=true&pruned=true&slope=true&parts=true"
+CASES = {
+    "first screen": "",
+    "diagonal": "?network=diagonal",
+    "d = 10⁶": "?d=1e6&n_eff=1e6&weight_decay=1",
+    "γ = 3, Δ = 0, λ = 10⁻⁶": "?gamma=3&noise=0&weight_decay=1e-6&n_eff=7",
+    "both networks, every curve": f"?network=both&{ALL_ON}",
+}
+
+
+def baseline(browser):
+    port = free_port()
+    server = subprocess.Popen([sys.executable, Path(__file__).with_name("dynamic_map.py"), str(port)])
+    try:
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        for _ in range(120):
+            try:
+                page.goto(f"http://127.0.0.1:{port}/")
+                break
+            except Error:
+                time.sleep(0.5)
+        page.wait_for_function("window.Bokeh?.documents[0]?.is_idle")
+        page.evaluate(TIMERS + ";0")
+        times = []
+        for move in range(1, MOVES + 1):
+            time.sleep(0.3)
+            times.append(page.evaluate(BASELINE, 1 + move / 16))
+        page.close()
+        return median(times)
+    finally:
+        server.terminate()
+
+
+def drag(visitor, name):
+    """The median times of a move to a new value, and of the full frame after a release."""
+    start = min(0.7, float(visitor.page.input_value(f"[data-slider={name}]")))
+    moves, releases = [], []
+    for move in range(1, MOVES + 1):
+        time.sleep(0.03)
+        moves.append(visitor.page.evaluate(SLIDE, [name, start + 0.0137 * move]))
+        if move % 4 == 0:
+            releases.append(visitor.page.evaluate(RELEASE))
+    return median(moves), median(releases)
+
+
+def opened(visitor, link):
+    visitor.open(link).page.evaluate(TIMERS + ";0")
+    return visitor
+
+
+def slowest_controls(visitor, link):
+    """Every switch and choice of a page, each tried once from the page as it opens."""
+    opened(visitor, link)
+    options = visitor.page.evaluate(
+        """[...all("[data-setting][type=checkbox]:not([inert] *)").map(box => [box.dataset.setting, `${!box.checked}`]),
+            ...all("[data-setting] option").map(option => [option.parentNode.dataset.setting, option.value]),
+            ...all(".segments [data-type]").map(button => [button.dataset.type, button.value])]"""
+    )
+    start, times = visitor.values, {}
+    for name, text in options:
+        times[f"{name}={text}"] = visitor.page.evaluate(TYPE, [name, text])
+        visitor.page.evaluate(TYPE, [name, start[name]])
+    worst = max(times, key=times.get)
+    return f"median {median(times.values()):.0f} ms; slowest {times[worst]:.0f} ms (`{worst}`)"
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        reference = baseline(browser)
+        print(f"The DynamicMap page takes {reference:.0f} ms from slider to paint.\n")
+        with Server(folder) as server:
+            visitor = Visitor(browser, server.url)
+            print("| ms to paint | n_eff | λ | γ | Δ | d | full diagram after release |\n" + "|---" * 7 + "|")
+            print(f"| target | {reference / 3:.0f} | {reference / 3:.0f} | 100 | 100 | 100 | 300 |")
+            for case, link in CASES.items():
+                times = [
+                    drag(opened(visitor, link), name)
+                    for name in ("n_eff", "weight_decay", "gamma", "noise", "d")
+                ]
+                moves = " | ".join(f"{move:.0f}" for move, _ in times)
+                print(f"| {case} | {moves} | {max(release for _, release in times):.0f} |", flush=True)
+            print("\n| what | time to paint |\n|---|---|")
+            print(f"| front page, each switch and choice | {slowest_controls(visitor, '')} |")
+            print(f"| deep page, each switch and choice | {slowest_controls(visitor, 'deep')} |")
+            for link in "deep", "deep?task=classification":
+                names = opened(visitor, link).page.evaluate(
+                    "all('[data-slider]:not([inert] *)').map(slider => slider.dataset.slider)"
+                )
+                times = {name: drag(opened(visitor, link), name)[0] for name in names}
+                worst = max(times, key=times.get)
+                spread = f"median {median(times.values()):.0f} ms; slowest {times[worst]:.0f} ms (`{worst}`)"
+                print(f"| `{link}`, each slider | {spread} |")
+
+
+if __name__ == "__main__":
+    main()

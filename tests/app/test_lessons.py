@@ -1,0 +1,116 @@
+"""Each lesson's claims against the solvers, and a lecturer's own files."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+import phasescope as ps
+from phasescope.simulation.store import Store
+from phasescope_app.lessons import load_lessons
+from phasescope_app.page import Scene
+from phasescope_app.pages import PAGES
+from phasescope_app.site import display_settings
+from phasescope_app.stored import Stored
+
+SETTINGS = {name: page.settings | display_settings(page) for name, page in PAGES.items()}
+LESSONS = load_lessons(SETTINGS)
+STEPS = {
+    f"{name}-{number}": (lesson, step)
+    for name, lesson in LESSONS.items()
+    for number, step in enumerate(lesson.steps, 1)
+}
+
+
+def shallow(name, values):
+    problem = ps.Problem(
+        values["network"], values["d"], values["gamma"], values["noise"], values["unit_power"]
+    )
+    point = {"n_eff": values["n_eff"], "weight_decay": values["weight_decay"]}
+    solution = ps.solve(problem, **point)
+    curve = np.geomspace(*ps.diagram_window(problem)[0], 400)
+    quantities = {
+        "power": lambda: problem.power,
+        "threshold": lambda: ps.interpolation_threshold(problem),
+        "bayes": lambda: ps.bayes_risk(problem, point["n_eff"]),
+        "optimal": lambda: ps.optimal(problem, point["n_eff"]).risk,
+        "ridge": lambda: ps.ridge_risk(problem, **point),
+        "pruned": lambda: ps.pruned_risk(problem, **point),
+        "overfitting": lambda: ps.decompose(problem, **point).overfitting / solution.risk,
+        "underfitting": lambda: ps.decompose(problem, **point).underfitting / solution.risk,
+        "zero_mass": lambda: ps.spectrum(problem, **point).zero_mass,
+        "outliers": lambda: len(ps.spectrum(problem, **point).outliers),
+        "steepest_rise": lambda: ps.solve(problem, curve, point["weight_decay"]).slope.max(),
+    }
+    return quantities[name]() if name in quantities else getattr(solution, name)
+
+
+@cache
+def shipped():
+    return Stored(Store())
+
+
+@pytest.mark.parametrize(("lesson", "step"), STEPS.values(), ids=STEPS)
+def test_a_steps_claims_hold(lesson, step):
+    values = PAGES[lesson.page].defaults | step.values
+    measure = {"shallow": shallow}[lesson.page]
+    assert step.claims
+    for claim in step.claims:
+        network = claim.get("network", values.get("network"))
+        for each in ("quadratic", "diagonal") if network == "both" else (network,):
+            here = values | {"network": each}
+            if "phase" in claim:
+                assert measure("phase", here) == claim["phase"]
+            else:
+                scale = measure(claim["over"], here | claim.get("at", {})) if "over" in claim else 1
+                low, high = claim["between"]
+                assert low <= measure(claim["of"], here) / scale <= high, claim
+
+
+@pytest.mark.parametrize(("lesson", "step"), STEPS.values(), ids=STEPS)
+def test_a_step_draws_its_plots(lesson, step):
+    page = PAGES[lesson.page]
+    scene = Scene(page.defaults | step.values, shipped(), draft=True)
+    assert all(view.draw(scene).marks for view in page.views if view.shown(scene))
+
+
+OWN = """title = "Mine"
+question = "Why?"
+[[step]]
+title = "One"
+text = "<script>alert(1)</script> *so* ![x](http://example.org/x.png)"
+set = { gamma = 2, network = "Diagonal" }
+[[step]]
+title = "Two"
+text = "More"
+set = { n_eff = "1e3" }
+"""
+
+
+def test_a_lecturers_lesson_is_added_and_its_text_stays_text(tmp_path, monkeypatch):
+    (tmp_path / "10-Mine.TOML").write_text(OWN, encoding="utf-8-sig", newline="\r\n")
+    monkeypatch.setenv("PHASESCOPE_LESSONS", str(tmp_path))
+    lessons = load_lessons(SETTINGS)
+    assert list(lessons) == [*LESSONS, "mine"]
+    first, second = lessons["mine"].steps
+    assert second.values == {"gamma": 2, "network": "diagonal", "n_eff": 1000}
+    assert "<em>so</em>" in first.html
+    assert "<script" not in first.html
+    assert "<img" not in first.html
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "message"),
+    [
+        ("gamma = 2", "gamma = 9", "step 1: gamma must be a number above 0.5 and at most 5; got 9"),
+        ("gamma = 2", "gama = 2", "step 1: the shallow page has no setting 'gama'"),
+        ('text = "More"', 'txet = "More"', "step 2: unknown key 'txet'"),
+        ('question = "Why?"', "", "question is missing"),
+        ('"Mine"', "Mine", "line 1"),
+    ],
+)
+def test_a_faulty_lesson_is_named_with_its_fault(tmp_path, monkeypatch, good, bad, message):
+    (tmp_path / "mine.toml").write_text(OWN.replace(good, bad))
+    monkeypatch.setenv("PHASESCOPE_LESSONS", str(tmp_path))
+    with pytest.raises(ValueError, match=f"^lesson mine.toml: .*{message}"):
+        load_lessons(SETTINGS)

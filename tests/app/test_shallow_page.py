@@ -1,0 +1,260 @@
+"""The front page in Chromium: every control is moved, and the plotted numbers are checked against the library."""
+
+import numpy as np
+import pytest
+
+import phasescope as ps
+
+DEFAULT = ps.Problem("quadratic", d=100, gamma=1, noise=0.5)
+PLOTS = ("diagram", "risk_samples", "risk_decay", "spectrum")
+
+
+def problem_of(values):
+    numbers = (int(values["d"]), float(values["gamma"]), float(values["noise"]))
+    return ps.Problem(values["network"], *numbers, unit_power=values["unit_power"] == "true")
+
+
+def assert_drawn(visitor, view, name, expected):
+    """Frames are sent in single precision, and the flanks of the peak magnify that in x a thousandfold."""
+    x, y = visitor.series(view, name)
+    assert len(x) >= 200
+    np.testing.assert_allclose(y, expected(x), rtol=2e-4)
+
+
+def assert_follows_the_controls(visitor):
+    values = visitor.values
+    problem, n_eff, decay = problem_of(values), float(values["n_eff"]), float(values["weight_decay"])
+    name = f"{problem.network.capitalize()} network"
+    assert_drawn(visitor, "risk_samples", name, lambda x: ps.solve(problem, n_eff=x, weight_decay=decay).risk)
+    assert_drawn(visitor, "risk_decay", name, lambda x: ps.solve(problem, n_eff=n_eff, weight_decay=x).risk)
+    point = ps.solve(problem, n_eff=n_eff, weight_decay=decay)
+    assert visitor.text("#summary .badge") == f"Phase {point.phase}"
+    assert visitor.series("spectrum", "Cutoff")[0] == pytest.approx([point.cutoff] * 2, rel=1e-6) or (
+        "The cutoff is" in visitor.text("#spectrum-legend")
+    )
+
+
+def test_the_first_screen_fits_and_shows_everything(visit):
+    visitor = visit()
+    assert_follows_the_controls(visitor)
+    for name in PLOTS:
+        box = visitor.page.locator(f"#{name}-canvas").bounding_box()
+        assert box["height"] > 200
+        assert box["y"] + box["height"] < 768
+    assert visitor.page.evaluate("[document.body.scrollWidth, document.body.scrollHeight]") == [1366, 768]
+    labels = (
+        "plots.get('diagram').figure.renderers.find(layer => layer.name == 'labels').data_source.data.text"
+    )
+    assert set(visitor.page.evaluate(labels)) == set(ps.PHASES)
+    x, y = visitor.series("risk_samples", "Trained")
+    np.testing.assert_allclose(y[x == 100], ps.solve(DEFAULT, n_eff=100, weight_decay=0.1).risk, rtol=0.05)
+
+
+def test_every_slider_redraws_during_the_drag_and_writes_the_link_on_release(visit):
+    visitor = visit()
+    entries = visitor.page.evaluate("history.length")
+    for name, position in ("n_eff", 0.55), ("weight_decay", 0.3), ("gamma", 0.4), ("noise", 0.6), ("d", 0.5):
+        before = visitor.values[name]
+        visitor.drag(name, position, release=False)
+        assert visitor.values[name] != before
+        assert_follows_the_controls(visitor)
+        visitor.page.mouse.up()
+        assert visitor.settle().link[name] == visitor.values[name]
+        assert float(visitor.page.input_value(f"[data-slider={name}]")) == pytest.approx(position, abs=0.02)
+    assert visitor.page.evaluate("history.length") == entries
+    assert visitor.drag("noise", 0).values["noise"] == "0"
+    values = visitor.values
+    visitor.page.reload()
+    assert visitor.settle().values == values
+
+
+def test_typed_values_and_the_network(visit):
+    visitor = visit()
+    typed = {"network": "diagonal", "d": 250, "gamma": "1,5", "noise": 2, "n_eff": "3e12", "weight_decay": 7}
+    for name, value in (typed | {"unit_power": True}).items():
+        assert_follows_the_controls(visitor.set(name, value))
+    assert problem_of(visitor.values) == ps.Problem("diagonal", 250, 1.5, 2, unit_power=True)
+    visitor.set("network", "both")
+    for network in "quadratic", "diagonal":
+        problem = ps.Problem(network, 250, 1.5, 2, unit_power=True)
+        name = f"{network.capitalize()} network"
+        assert_drawn(
+            visitor, "risk_samples", name, lambda x, p=problem: ps.solve(p, n_eff=x, weight_decay=7).risk
+        )
+
+
+def test_bad_values_are_explained_as_text_and_the_others_stay(visit):
+    visitor = visit("?gamma=²&n_eff=30&d=<img src=x onerror=alert(1)>&network=diagonal")
+    assert "gamma must be a number above 0.5 and at most 5; got '²'" in visitor.message
+    assert "<img src=x" in visitor.message
+    assert visitor.link == {"network": "diagonal", "n_eff": "30"}
+    assert "noise must be" in visitor.set("noise", "-1").message
+    assert visitor.page.input_value("[data-setting=noise]") == "0.5"
+    assert visitor.set("noise", "1").message == ""
+
+
+def test_the_switches_add_the_librarys_curves(visit):
+    visitor = visit("?weight_decay=0.01")
+    at = {"weight_decay": 0.01}
+    curves = {
+        "Bayes": lambda x: ps.bayes_risk(DEFAULT, n_eff=x),
+        "Optimal λ": lambda x: ps.optimal(DEFAULT, n_eff=x).risk,
+        "Ridge": lambda x: ps.ridge_risk(DEFAULT, n_eff=x, **at),
+        "Pruned": lambda x: ps.pruned_risk(DEFAULT, n_eff=x, **at),
+        "Approximation": lambda x: ps.decompose(DEFAULT, n_eff=x, **at).approximation,
+    }
+    for switch, (name, expected) in zip(
+        ("bayes", "optimal", "ridge", "pruned", "parts"), curves.items(), strict=True
+    ):
+        assert visitor.set(switch, False).series("risk_samples", name).size == 0
+        assert_drawn(visitor.set(switch, True), "risk_samples", name, expected)
+    x, y = np.log(visitor.set("slope", True).series("risk_samples", "Predicted slope −1"))
+    assert np.nanmedian(np.diff(y) / np.diff(x)) == pytest.approx(-1, rel=1e-4)
+    larger = ps.Problem("quadratic", d=400)
+    visitor.set("sizes", "raw")
+    assert_drawn(visitor, "risk_samples", "d = 400", lambda x: ps.solve(larger, n_eff=x, **at).risk)
+
+
+def test_the_diagram_is_clicked_dragged_hovered_and_recoloured(visit):
+    visitor = visit("?simulations=false")
+    mouse = visitor.page.mouse
+    mouse.move(*visitor.pixel("diagram", 3e3, 1e3))
+    visitor.settle()
+    assert f"phase {ps.solve(DEFAULT, n_eff=3e3, weight_decay=1e3).phase}\n" in visitor.text("#tip")
+    mouse.down()
+    mouse.move(*visitor.pixel("diagram", 5, 0.05), steps=8)
+    mouse.up()
+    values = visitor.settle().values
+    assert [float(values["n_eff"]), float(values["weight_decay"])] == pytest.approx([5, 0.05], rel=0.15)
+    assert_follows_the_controls(visitor)
+    assert "Real quadratic networks leave the theory" in visitor.text("#risk_samples-legend")
+    x, best = visitor.series("diagram", "Best λ")
+    assert np.interp(100, x, best) == pytest.approx(ps.optimal(DEFAULT, n_eff=100).weight_decay, rel=0.02)
+    assert visitor.set("optimal_line", False).series("diagram", "Best λ").size == 0
+    assert visitor.set("borders", True).series("diagram", "Paper's borders").size > 0
+    pictures = set()
+    for colouring in "risk", "exponent", "bayes", "phase":
+        pictures.add(visitor.set("colour", colouring).page.locator("#diagram-canvas").screenshot())
+    assert len(pictures) == 4
+
+
+def test_both_views_of_the_spectrum(visit):
+    visitor = visit("?n_eff=1000&weight_decay=3")
+    learned = ps.spectrum(DEFAULT, n_eff=1000, weight_decay=3)
+    np.testing.assert_allclose(
+        np.sort(visitor.series("spectrum", "Outliers")[0]), np.sort(learned.outliers), 1e-6
+    )
+    ranks, values = visitor.set("spectrum_view", "ranks").series("ranks", "Learned (approximation)")
+    np.testing.assert_allclose(values, learned.ranked(ranks.astype(int)), rtol=1e-6)
+    assert not visitor.page.is_visible("#spectrum")
+
+
+def test_simulating_from_the_page(visit):
+    visitor = visit("?network=diagonal&d=40&gamma=1.1&n_eff=30")
+    assert visitor.series("risk_samples", "Trained").size == 0
+    assert "about" in visitor.text("#simulate_point-estimate")
+    visitor.set("seeds", 5).press("simulate_point").page.wait_for_selector("#job :text('Finished 5 of 5')")
+    run = ps.simulate(ps.Problem("diagonal", 40, 1.1), n_eff=30, weight_decay=0.1, seeds=5)
+    np.testing.assert_allclose(
+        visitor.settle().series("risk_samples", "Trained").ravel(), [30, run.risk], 1e-6
+    )
+    visitor.press("simulate_curve").page.wait_for_function(
+        "byId('simulate_curve-estimate').textContent == 'done'"
+    )
+    assert visitor.settle().series("risk_samples", "Trained").shape[1] > 8
+
+
+def test_a_job_leaves_the_sliders_live_and_is_cancelled_or_refused(visit):
+    visitor = visit("?gamma=1.1&seeds=100").press("simulate_point")
+    assert_follows_the_controls(visitor.drag("weight_decay", 0.7))
+    visitor.page.click("#job button")
+    assert "Cancelled" in visitor.settle().text("#job")
+    visitor.set("d", 3000).set("n_eff", 1e5).press("simulate_point")
+    assert "phasescope simulate --network quadratic --d 3000 --gamma 1.1" in visitor.message
+
+
+def test_own_spectrum_and_points(visit, tmp_path):
+    values = 4 * np.arange(1, 61) ** -1.5
+    (tmp_path / "s.csv").write_text(
+        "rank;value\r\n" + "".join(f"{i};{v}\r\n".replace(".", ",") for i, v in enumerate(values))
+    )
+    (tmp_path / "bad.txt").write_text("1\n2\n-3\n" * 5)
+    (tmp_path / "points.csv").write_text("n,risk\n600,1\n6000,0.1\n60000,0.01\n")
+    visitor = visit().upload("spectrum", tmp_path / "s.csv")
+    problem = ps.Problem.from_spectrum("quadratic", values)
+    assert "γ = 1.5" in visitor.text("#spectrum_fit")
+    assert "negative" in visitor.upload("spectrum", tmp_path / "bad.txt").message
+    assert_drawn(
+        visitor,
+        "risk_samples",
+        "Quadratic network",
+        lambda x: ps.solve(problem, n_eff=x, weight_decay=0.1).risk,
+    )
+    visitor.upload("points", tmp_path / "points.csv")
+    np.testing.assert_allclose(
+        visitor.series("risk_samples", "My points"), [[10, 100, 1000], [1, 0.1, 0.01]], 1e-6
+    )
+    assert "Fitted slope −1" in visitor.text("#risk_samples-legend")
+    assert_follows_the_controls(visitor.set("own_spectrum", False))
+
+
+def test_downloads_code_equations_and_theme(visit):
+    visitor = visit("?gamma=2")
+    assert visitor.download("diagram", "pdf").startswith(b"%PDF")
+    assert b"Quadratic network" in visitor.download("risk_samples", "csv")
+    assert "--gamma 2" in visitor.press("spectrum", "command").page.input_value("#code textarea")
+    visitor.page.keyboard.press("Escape")
+    visitor.page.click("text=Equations")
+    assert visitor.page.is_visible("text=State evolution")
+    visitor.page.keyboard.press("Escape")
+    assert visitor.set("theme", "dark").link == {"gamma": "2", "theme": "dark"}
+    assert visitor.page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(24, 27, 33)"
+
+
+def test_a_phone_keeps_the_sliders_in_view_and_never_scrolls_sideways(visit):
+    visitor = visit(size=(390, 800), has_touch=True, is_mobile=True)
+    assert visitor.page.evaluate("document.documentElement.scrollWidth") == 390
+    visitor.page.touchscreen.tap(*visitor.pixel("diagram", 1e4, 10))
+    assert float(visitor.settle().values["n_eff"]) == pytest.approx(1e4, rel=0.3)
+    visitor.page.locator("#spectrum").scroll_into_view_if_needed()
+    assert 0 <= visitor.page.locator("[data-slider=n_eff]").bounding_box()["y"] < 100
+
+
+def test_presenting(visit):
+    visitor = visit("?present=true&plots=ranks&controls=gamma,ridge&sweep=gamma")
+    page = visitor.page
+    assert page.locator("figure:visible").evaluate_all("all => all.map(each => each.id)") == ["ranks"]
+    assert page.locator("aside .control:visible").evaluate_all(
+        "all => all.map(each => each.dataset.control)"
+    ) == [
+        "gamma",
+        "ridge",
+    ]
+    page.keyboard.press("ArrowRight")
+    stepped = float(visitor.settle().link["gamma"])
+    assert 1 < stepped < 1.1
+    page.keyboard.press("Space")
+    page.wait_for_function(f"Number(phasescope.values.gamma) > {stepped + 0.1}")
+    page.keyboard.press("Space")
+    assert visitor.settle().link["gamma"] == visitor.values["gamma"]
+    page.click("#stage summary")
+    page.check("[data-toggle=plots][value=diagram]")
+    assert visitor.settle().link["plots"] == "ranks,diagram"
+    page.keyboard.press("Escape")
+    assert visitor.settle().page.locator("figure:visible").count() == 4
+
+
+def test_a_lesson_sets_the_controls_step_by_step(visit):
+    visitor = visit("?gamma=2&theme=dark")
+    visitor.page.click("#lessons summary")
+    with visitor.page.expect_navigation():
+        visitor.page.click("#lessons a >> nth=0")
+    seen = [visitor.settle().text("#summary .badge")]
+    while "Try it" not in visitor.text("#lesson-text"):
+        visitor.page.click("[data-turn='1']")
+        seen.append(visitor.settle().text("#summary .badge"))
+    assert set(seen) == {f"Phase {phase}" for phase in ps.PHASES}
+    values = visitor.set("n_eff", 100).values
+    assert values["theme"] == "dark"
+    visitor.page.reload()
+    assert visitor.settle().values == values
