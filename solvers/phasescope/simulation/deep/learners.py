@@ -125,10 +125,10 @@ def fit_logistic(design: Floats, labels: Floats, penalty: float, start: Floats) 
 def fit_bayes_classifier(
     whitened: Floats, labels: Floats, prior: Floats, noise: float
 ) -> tuple[Floats, bool]:
-    """The posterior mean of w by approximate message passing, and whether it settled.
+    """The posterior mean of w by approximate message passing, and whether its direction settled.
 
     The model is y = sign(whitened·w + √noise·ξ) with wᵢ ~ N(0, priorᵢ). The entries of `whitened`
-    have variance 1/d.
+    have variance 1/d. Only the direction predicts, and without noise the length settles far more slowly.
     """
     d = whitened.shape[1]
     weights, variances, scores = np.zeros(d), prior, np.zeros(len(labels))
@@ -143,6 +143,7 @@ def fit_bayes_classifier(
         variances = 1 / (1 / prior + precision)
         step = variances * (scores @ whitened + precision * weights) - weights
         weights = weights + fresh * step
-        if np.linalg.norm(step) <= 1e-7 * np.linalg.norm(weights):
+        turn = step - weights * (step @ weights) / (weights @ weights)
+        if iteration and np.linalg.norm(turn) <= 1e-7 * np.linalg.norm(weights):
             return weights, True
     return weights, False
