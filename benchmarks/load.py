@@ -59,21 +59,22 @@ def megabytes(server):
     return sum(process.memory_info().rss for process in family(server)) / 1e6
 
 
-def slide(client, name, position):
-    return client.ask({"kind": "slide", "name": name, "position": position}, draft=True)
-
-
 async def drag(client, name, start, end):
-    """As the page does it. Returns the frames' delays, and the times from release to the last two."""
+    """As the page does it. Returns the delays of the drag's frames, and of the full one after release."""
     release = time.perf_counter() + DRAG_SECONDS
-    delays, left = [], 1.0
-    while left > 0:
-        left = max(0.0, release - time.perf_counter()) / DRAG_SECONDS
-        delays.append(await timed(slide(client, name, end + left * (start - end))))
+    delays, answer = [], None
+    while (left := release - (sent := time.perf_counter())) > 0:
+        position = end + (start - end) * left / DRAG_SECONDS
+        client.send({"kind": "slide", "name": name, "position": position}, draft=True)
+        answer = asyncio.create_task(client.answer())
+        await asyncio.wait([answer], timeout=left)
+        if not answer.done():
+            break
+        delays.append(time.perf_counter() - sent)
         await asyncio.sleep(HAND_SECONDS - delays[-1])
-    final_value = time.perf_counter() - release
-    await client.ask({"kind": "refresh"})
-    return delays, final_value, time.perf_counter() - release
+    client.send({"kind": "slide", "name": name, "position": end})
+    await (client.answer() if answer.done() else answer)
+    return delays, time.perf_counter() - release
 
 
 async def arrivals(server):
@@ -94,10 +95,9 @@ async def drags(server):
         clients = await crowd(server, CLASS)
         paths = [(rng.uniform(0.05, 0.4), rng.uniform(0.5, 0.95)) for _ in clients]
         results = await asyncio.gather(*map(drag, clients, [name] * CLASS, *zip(*paths, strict=True)))
-        delays, final_values, full_frames = zip(*results, strict=True)
+        delays, finals = zip(*results, strict=True)
         report(f"{CLASS} drag {label}: slider to frame", "", spread([each for own in delays for each in own]))
-        report(f"{CLASS} drag {label}: release to the final value", "1 s", spread(final_values))
-        report(f"{CLASS} drag {label}: release to the full frame", "1 s", spread(full_frames))
+        report(f"{CLASS} drag {label}, all released at once: final frame", "1 s", spread(finals))
         leave(clients)
 
 

@@ -1,7 +1,6 @@
 """A visitor without a browser: it fetches a page, opens its websocket and speaks the page's protocol."""
 
 import asyncio
-import itertools
 import json
 import re
 
@@ -30,7 +29,7 @@ class Client:
     @classmethod
     async def open(cls, url, link="", headers=None):
         self = cls()
-        self._numbers = itertools.count()
+        self._count = 0
         self.token = await token_of(url, headers)
         self.socket = await open_socket(url, self.token, headers)
         self.socket.protocol.set_nodelay(True)
@@ -43,15 +42,24 @@ class Client:
     def close(self):
         self.socket.close()
 
-    async def ask(self, *events, draft=False):
-        request = json.dumps({"count": next(self._numbers), "events": events, "draft": draft})
+    def send(self, *events, draft=False):
+        self._count += 1
+        request = json.dumps({"count": self._count, "events": events, "draft": draft})
         change = {"kind": "ModelChanged", "model": {"id": self._channel}, "attr": "request", "new": request}
         self._write("PATCH-DOC", {"events": [change]})
+
+    async def answer(self):
+        """The frame that answers everything sent so far."""
         while True:
             for event in (await self._read()).get("events", ()):
                 if event.get("attr") == "frame":
-                    self.frame = orjson.loads(event["new"])[1]
-                    return self.frame
+                    count, self.frame = orjson.loads(event["new"])
+                    if count == self._count:
+                        return self.frame
+
+    async def ask(self, *events, draft=False):
+        self.send(*events, draft=draft)
+        return await self.answer()
 
     async def set(self, name, value):
         return await self.ask({"kind": "type", "name": name, "text": str(value)})
@@ -68,7 +76,7 @@ class Client:
         return self.frame["job"]["text"]
 
     def _write(self, kind, content):
-        for part in {"msgid": str(next(self._numbers)), "msgtype": kind}, {}, content:
+        for part in {"msgid": str(self._count), "msgtype": kind}, {}, content:
             self.socket.write_message(json.dumps(part))
 
     async def _read(self):

@@ -8,8 +8,8 @@ import jinja2
 from markupsafe import Markup
 
 from phasescope.readers import MAX_BYTES
-from phasescope_app.charts.canvas import canvas
 from phasescope_app.charts.caption import typeset
+from phasescope_app.charts.kept import kept_canvas
 from phasescope_app.page import Page, View
 from phasescope_app.site import Site
 
@@ -33,7 +33,7 @@ def scales(view: View) -> str:
 
 def canvases(views: tuple[View, ...]) -> dict[str, Any]:
     """The empty plots that these views need, by the name of their scales."""
-    return {scales(view): canvas(*view.log) for view in views}
+    return {scales(view): kept_canvas(*view.log) for view in views}
 
 
 TEMPLATES.filters["scales"] = scales

@@ -11,6 +11,7 @@ const phasescope = window.phasescope = {
   held: null, // the slider or plot under the hand
   unsettled: false, // the last frame was drawn for a drag
   values: {},
+  requests: 0,
   frames: 0,
 
   get idle() {
@@ -32,32 +33,33 @@ const phasescope = window.phasescope = {
     this.flush()
   },
 
-  flush() {
+  // A release does not wait: on a busy server it replaces the drag's request, which is still in the queue.
+  flush(released = false) {
     const settles = this.unsettled && !this.held
-    if (!this.channel || this.inFlight || !(this.waiting.size || settles)) return
+    if (!this.channel || (this.inFlight && !(released && settles)) || !(this.waiting.size || settles)) return
     const events = [...this.waiting.values()]
     if (settles) events.push({kind: "refresh"})
-    // The last move of a drag is answered quickly too, and the full frame follows it.
-    const draft = Boolean(this.held) || events.some(({kind}) => kind == "slide")
+    const draft = Boolean(this.held) || (!released && events.some(({kind}) => kind == "slide"))
     if (events.some(({kind}) => kind != "hover")) this.unsettled = draft
     this.waiting.clear()
     this.inFlight = true
-    this.channel.request = JSON.stringify({count: this.frames, events, draft})
+    this.channel.request = JSON.stringify({count: ++this.requests, events, draft})
   },
 
   async receive(count, frame) {
     try {
       await show(frame)
     } finally {
-      this.frames = count
-      this.inFlight = false
+      this.frames++
+      this.inFlight = count < this.requests
       this.flush()
     }
   },
 
   hold(element) {
+    const released = Boolean(this.held) && !element
     this.held = element
-    this.flush()
+    this.flush(released)
   },
 
   lost() {
@@ -291,3 +293,6 @@ document.addEventListener("keydown", event => {
 })
 
 send({kind: "link", text: location.search})
+setTimeout(() => {
+  if (!phasescope.channel) byId("waiting").textContent = "No live connection. A proxy may be blocking websockets."
+}, 20000)
