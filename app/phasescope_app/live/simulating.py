@@ -47,7 +47,7 @@ class Simulations:
         done, total = sum(job.done for job in self._jobs), sum(job.total for job in self._jobs)
         lines = [job.message for job in self._jobs if job.message]
         if any(job.state == "running" for job in active):
-            left = duration(sum(job.remaining for job in active))
+            left = duration(max(sum(job.remaining for job in active), 1))
             lines.insert(0, f"{done} of {total} runs, about {left} left.")
         elif active:
             lines.insert(0, "Waiting for a worker…")

@@ -108,7 +108,7 @@ def status(scene: Scene) -> str:
 def _outcome(run: Run | None) -> str:
     if run is None:
         return "the stored result is damaged; simulate the point again."
-    good, missed = run.converged.sum(), (~run.converged).sum()
+    good, missed = int(run.converged.sum()), int((~run.converged).sum())
     error = f" ± {run.error:.2g}" if good > 1 else ""
     text = f"risk {run.risk:.3g}{error} from {good} seed{'s' * (good > 1)}." if good else ""
     return text + (f" {missed} did not converge, and are left out." if missed else "")
