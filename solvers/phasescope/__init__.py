@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from phasescope.shallow.decomposition import decompose as decompose
     from phasescope.shallow.diagram import PhaseDiagram as PhaseDiagram
     from phasescope.shallow.diagram import phase_diagram as phase_diagram
-    from phasescope.shallow.evolution import interpolation_threshold as interpolation_threshold
+    from phasescope.shallow.landmarks import interpolation_threshold as interpolation_threshold
     from phasescope.shallow.phases import PHASES as PHASES
     from phasescope.shallow.phases import predicted_slope as predicted_slope
     from phasescope.shallow.problem import Problem as Problem
@@ -33,7 +33,7 @@ _HOMES = {
     "solve": "shallow.solution",
     "Solution": "shallow.solution",
     "pruned_risk": "shallow.solution",
-    "interpolation_threshold": "shallow.evolution",
+    "interpolation_threshold": "shallow.landmarks",
     "optimal": "shallow.solution",
     "bayes_risk": "shallow.bayes",
     "ridge_risk": "shallow.ridge",

@@ -1,6 +1,6 @@
 """The Bayes risk: the first state equation alone, with the best denoiser.
 
-a·δ² = Δ + κ·mmse(δ) is explicit in δ, so one table of mmse serves every Δ and n.
+a·δ² = Δ + κ·mmse(δ) is explicit in δ, so a table of mmse gives the curve for any Δ.
 """
 
 import math
@@ -19,6 +19,7 @@ from phasescope.shallow.settings import N_EFF
 from phasescope.shallow.target import Target
 
 _STENCIL = 6  # the points that each piece of the table is drawn through
+_FAINT_NOISE = 1e-4  # below this the risk is more sensitive to mmse, and gets a table of its own
 
 
 class _Table(NamedTuple):
@@ -53,40 +54,71 @@ def _interpolate(limit: float, knots: Floats, odds: Floats) -> _Table:
     return _Table(limit, knots, odds, centres, coefficients)
 
 
-def _tabulate(target: Target, network: str) -> _Table:
+def _tabulate(target: Target, network: str, noise: float) -> _Table:
+    """A table that is good for this noise and any larger one."""
     values, work, quadratic = target.values, workspace(target), network == "quadratic"
     limit = target.rank / target.d
-    if quadratic:  # each group of tied values keeps its own rotations
+    if quadratic and target.gamma is not None:
+        limit = 1 - 1 / target.d
+    elif quadratic:  # each group of tied values keeps its own rotations
         groups = np.diff(np.flatnonzero(values[1:] != values[:-1]), prepend=-1, append=target.d - 1)
         limit = 1 - float(groups @ groups) / target.d**2
 
     def measure(positions: Floats) -> Floats:
         error = np.empty(positions.size)
         if quadratic:
-            quadratic_mmse(work, np.exp(positions), limit, np.empty(STACK), error)
+            quadratic_mmse(work, np.exp(positions), limit, 1e-6, np.empty(STACK), error)
         else:
             diagonal_mmse(work, np.exp(positions), error)
         return np.log(error / np.maximum(limit - error, 1e-14))
 
-    # Go down from far above the spectrum until mmse is within 1e-6 of its limit, then halve where needed.
+    # Go down from far above the spectrum, until mmse is within 1e-6 of its limit or δ is out of reach.
     top = math.log(values[0] - (values[-1] if quadratic else 0)) + (5 if quadratic else 9)
+    bottom = math.log(noise * target.d / (4 * N_EFF.high)) / 2 - 2 if noise else top - 320
     knots, odds = np.empty(0), np.empty(0)
-    while knots.size < 8 or (odds[0] < 13.8 and knots.size < 320):
+    while knots.size < 8 or (odds[0] < 13.8 and knots[0] > bottom):
         more = top - knots.size - np.array([1.0, 0.0])
         knots, odds = np.concatenate([more, knots]), np.concatenate([measure(more), odds])
-    table, middles = _interpolate(limit, knots, odds), (knots[1:] + knots[:-1]) / 2
-    for width in 0.5 ** np.arange(1, 9):
-        found = measure(middles)
-        # The error in ln mmse is that in the odds times 1 − mmse/(limit·δ²).
-        miss = abs(found - table.at(middles)[0]) * np.minimum(1, 30 / (1 + np.exp(found)))
-        order = np.argsort(np.concatenate([table.knots, middles]))
-        knots, odds = np.concatenate([table.knots, middles]), np.concatenate([table.odds, found])
-        table = _interpolate(limit, knots[order], odds[order])
-        rough = middles[miss > (4e-5 if quadratic else 1e-7)]
-        middles = np.concatenate([rough - width / 2, rough + width / 2])
-        if not middles.size:
-            break
+
+    # Halve the pieces until their middles come out as expected. The halved table is 4 to 60 times better still.
+    table, split = _interpolate(limit, knots, odds), np.ones(knots.size - 1, np.bool_)
+    tolerance, narrowest = (1e-4, 0.05 * target.d ** (-1 / 3)) if quadratic else (2e-7, 0.01)
+    while split.any():
+        widths = np.diff(table.knots)[split] / 2
+        middles = table.knots[:-1][split] + widths
+        found, (expected, slope) = measure(middles), table.at(middles)
+        miss = abs(found - expected)
+        if quadratic:
+            miss = np.maximum(miss, _hidden_kinks(values, middles, widths))
+        # The error in ln R is larger the more of δ comes from the risk itself. R = 0 is out of its reach.
+        own = 1 / (1 + noise * np.exp(-2 * middles) * (1 + np.exp(-found)) / 2)
+        gain = np.minimum(1, 30 / (1 + np.exp(found))) / np.maximum(1 - own * (1 + slope / 2), 0.05)
+        rough = np.zeros_like(split)
+        rough[split] = miss * gain > tolerance
+        rough = (np.convolve(rough, [1, 1, 1], "same") > 0) & split
+        after = np.flatnonzero(split) + 1
+        table = _interpolate(
+            limit, np.insert(table.knots, after, middles), np.insert(table.odds, after, found)
+        )
+        # A piece is also halved if it is far wider than a neighbour, which would magnify that one's errors.
+        widths = np.diff(table.knots)
+        beside = np.minimum(np.append(widths[1:], np.inf), np.append(np.inf, widths[:-1]))
+        split = (np.repeat(rough, 1 + split) & (widths > narrowest)) | (widths > 3 * beside)
     return table
+
+
+def _hidden_kinks(values: Floats, middles: Floats, width: Floats) -> Floats:
+    """The error that each piece of the table may hide, even if its middle happens to be right.
+
+    The quadratic mmse bends sharply near δ = s_k, where the k-th value sinks into the bulk. The bend is a share
+    1/k of the whole, and is rounded over a width of about (k/d)^(1/3) in ln δ.
+    """
+    above, below = (
+        values.size - np.searchsorted(values[::-1], np.exp(middles + side * width)) for side in (1.5, -1)
+    )
+    inside, rank = below - above, above + 1
+    sharp = (inside > 0) & (width > 0.25 * (rank / values.size) ** (1 / 3))
+    return np.where(sharp, 0.2 * (2 * width / np.maximum(inside, 1)) ** 2 / rank, 0.0)
 
 
 def bayes_risk(problem: Problem, n_eff: ArrayLike) -> Any:
@@ -99,9 +131,10 @@ def bayes_risk(problem: Problem, n_eff: ArrayLike) -> Any:
     target, factor, noise = problem.target, kappa(problem), problem.noise
     if problem.network == "quadratic" and target.values[0] == target.values[-1]:
         return plain(np.zeros_like(samples))  # a multiple of the identity has nothing left to learn
-    if problem.network not in target.tables:
-        target.tables[problem.network] = _tabulate(target, problem.network)
-    table: _Table = target.tables[problem.network]
+    key = (problem.network, _FAINT_NOISE if noise >= _FAINT_NOISE else 0.0)
+    if key not in target.tables:
+        target.tables[key] = _tabulate(target, *key)
+    table: _Table = target.tables[key]
     a, full = factor**2 * samples.ravel() / problem.d, factor * table.limit
 
     if noise == 0:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phasescope.settings import Floats
-from phasescope.shallow.lanes import WIDTH, inner, kernel
+from phasescope.shallow.lanes import WIDTH, inner, kernel, reducing
 
 # A block is one row: its nodes, its weights, and then these. Rows are in depth-first order, so a block's
 # first child is the next row, and SKIP is the first row that is not inside it.
@@ -115,7 +115,7 @@ def _fill_rules(values: Floats, blocks: Floats, scratch: Floats) -> None:
             block[k], block[WEIGHTS + k] = nodes[k], weights[k]
 
 
-@inner
+@reducing
 def _gauss_rule(scratch: Floats, count: int, low: float, high: float) -> int:
     """Replace the measure in the first two rows by its Gauss rule (Lanczos, then Golub–Welsch)."""
     nodes, weights, current, previous = scratch[0], scratch[1], scratch[2], scratch[3]
@@ -133,8 +133,9 @@ def _gauss_rule(scratch: Floats, count: int, low: float, high: float) -> int:
         mean /= mass
         norm = 0.0
         for j in range(count):
-            previous[j] = (nodes[j] - mean) * current[j] - coupling * previous[j]
-            norm += weights[j] * previous[j] * previous[j]
+            following = (nodes[j] - mean) * current[j] - coupling * previous[j]
+            norm += weights[j] * following * following
+            previous[j] = following
         coupling = math.sqrt(norm / mass)
         scale = 1 / coupling
         for j in range(count):
@@ -154,7 +155,7 @@ def _diagonalise(diagonal: Floats, beside: Floats, first: Floats, size: int) -> 
     last = size - 1
     while last > 0:
         top = last
-        while top > 0 and abs(beside[top - 1]) > 1e-16:
+        while top > 0 and abs(beside[top - 1]) > 1e-13:
             top -= 1
         if top == last:
             last -= 1

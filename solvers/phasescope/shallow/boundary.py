@@ -97,6 +97,8 @@ def locate(
             low = u
         step = -error / (slope + 1e-300)
         scale = tolerance * math.sqrt(min(near, 1.0))
+        if goal == MASS and inside:  # near an edge of the support, the mass bends on the scale of v²
+            scale = min(scale, 10 * tolerance * height * t0 / abs(t1))
         done = min(abs(step), high - low) <= scale and unsettled <= tolerance
         if not low <= u + step <= high or (iteration > 8 and abs(step) > max(scale, stride / 2)):
             step = (low + high) / 2 - u

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from phasescope.results import Result
 from phasescope.settings import Floats, Number
 from phasescope.shallow.bayes import bayes_risk
-from phasescope.shallow.evolution import evolve, interpolation_threshold
+from phasescope.shallow.evolution import evolve
 from phasescope.shallow.fixed_point import RISK, SLOPE
+from phasescope.shallow.landmarks import interpolation_threshold
 from phasescope.shallow.outlines import outlines
 from phasescope.shallow.phases import PHASES, classify
 from phasescope.shallow.problem import Problem
@@ -28,7 +29,7 @@ RESOLUTION = Number(
 )
 
 # Phase V is a narrow strip that ends at the interpolation threshold, so the outlines get more columns there.
-_NEAR_THRESHOLD = np.array([0.5, 0.7, 0.85, 0.95, 1 - 1e-4, 1 + 1e-4])
+_NEAR_THRESHOLD = np.array([0.6, 0.85, 1 - 1e-4, 1 + 1e-8])
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,7 +44,7 @@ class PhaseDiagram(Result):
     bayes: Floats  # along n_eff
     optimal_weight_decay: Floats  # along n_eff; 0 where any penalty does harm
     threshold: float  # the n_eff of the interpolation peak
-    regions: dict[str, list[Floats]]  # each phase's closed outlines, as rows (n_eff, λ); none if it is absent
+    regions: dict[str, list[Floats]]  # each phase's closed outlines (n_eff, λ), longest first; maybe none
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """One row for each point of the grid."""
@@ -82,8 +83,8 @@ def phase_diagram(problem: Problem, resolution: int = RESOLUTION.default) -> Pha
         points = np.exp([x, y])
         return classify(problem, points, evolve(problem, points, tolerance=1e-3))[0]
 
-    halvings = max(2, int(np.ceil(np.log2(1000 / size))))
-    shapes = outlines(np.log(columns), np.log(decays), phases, phase_at, halvings)
+    halvings = 2 if size < 100 else 1
+    shapes = outlines(np.log(columns), np.log(decays), phases.astype(np.int8), phase_at, halvings)
     regions = {
         phase: [np.clip(np.exp(shape), *window.T) for shape in shapes.get(index, [])]
         for index, phase in enumerate(PHASES)

@@ -1,14 +1,13 @@
 """Running the state evolution on arrays of points."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from phasescope.settings import Floats
 from phasescope.shallow import fixed_point as rows
-from phasescope.shallow.fixed_point import GIVEN, THRESHOLD, TINY_DECAY, solve_points
+from phasescope.shallow.fixed_point import GIVEN, TINY_DECAY, solve_points
 from phasescope.shallow.nodes import workspace
 from phasescope.shallow.problem import Problem
 from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY
@@ -75,27 +74,3 @@ def take_limit(points: Floats, out: Floats) -> None:
         powers = out[rows.RISK_DECAY : rows.CUTOFF_DECAY + 1, small]
         with np.errstate(divide="ignore"):
             out[: rows.CUTOFF + 1, small] *= (points[1, small] / TINY_DECAY) ** (powers * (abs(powers) > 0.1))
-
-
-def interpolation_threshold(problem: Problem) -> float:
-    """The n_eff past which the network can no longer fit its training data as λ → 0.
-
-    It is d for the diagonal network. For the quadratic one, a = D(δ, 0) at the δ that solves
-    δ²·D(δ, 0) = Δ + 2R(δ, 0); with no noise, that is the limit δ → 0.
-    """
-    if problem.network == "diagonal":
-        return float(problem.d)
-    target = problem.target
-    key = (target.d, target.gamma, target.unit_power, target.digest, problem.noise)
-    slot = _threshold_slot(key)
-    if not slot:
-        least = (1e-6 * max(target.values[target.rank - 1], 1e-100)) ** 2 / target.d
-        noisy = problem.replace(noise=max(problem.noise, min(least, 1e-12)))
-        slot.append(float(evolve(noisy, np.ones((2, 1)), THRESHOLD)[rows.FREEDOM, 0]) * problem.d / 4)
-    return slot[0]
-
-
-@lru_cache(maxsize=256)
-def _threshold_slot(key: tuple[object, ...]) -> list[float]:
-    """A place for one threshold. The key holds no target, so the cache keeps no large array alive."""
-    return []

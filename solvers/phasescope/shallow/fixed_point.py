@@ -77,10 +77,11 @@ def _given_cutoff(
     work: Work, point: Point, delta: float, cutoff: float, fine: bool
 ) -> tuple[float, Denoised]:
     """The root b of the second equation at this δ. Each step solves it exactly for a linear D."""
-    low = point.decay / point.a
+    low = 0.999 * point.decay / point.a
     high = 2 * low + 12 * (work.values[0] + delta)
-    cutoff, previous = min(max(cutoff, low), high), math.inf
-    for _ in range(200):
+    guess, previous = min(max(cutoff, low), high), math.inf
+    for _ in range(300):
+        cutoff = guess
         at = denoise(work, point.kappa, delta, cutoff, fine)
         slack, fall = _slack(point, at), max(-point.kappa * at.tb / delta, 0.0)
         if slack > point.decay / cutoff:
@@ -92,15 +93,15 @@ def _given_cutoff(
         base = slack - fall * cutoff
         radical = math.hypot(base, 2 * math.sqrt(fall) * math.sqrt(point.decay))
         guess = 2 * point.decay / (base + radical) if base > 0 else (radical - base) / (2 * fall)
-        change = abs(guess - cutoff) / min(guess, cutoff)
+        change = abs(math.log(guess / cutoff))
         if change < (1e-14 if fine else 1e-7) or high - low <= 1e-15 * high:
             break
         if change < 1e-9 and change > previous / 2:  # rounding has taken over
             break
-        if not 0.999999 * low <= guess <= high or previous / 2 < change < 1:
+        if not low < guess < high or change > previous / 2:
             guess = math.sqrt(max(low, min(delta, high) / 16)) * math.sqrt(high)
             change = math.inf
-        cutoff, previous = guess, change
+        previous = change
     return cutoff, at
 
 
@@ -241,13 +242,15 @@ def solve_points(
             risk_delta = 2 * (at.freedom / kappa + b * at.tb + 2 * at.tt) / at.risk
             risk_cutoff = b * (b * at.bb + 2 * at.tb) / at.risk
             size = max(abs(step[0]), abs(step[1]))
+            effect = abs(risk_delta * step[0]) + abs(risk_cutoff * step[1])
             residual = max(abs(error), abs(slack - pull) / point.a)
             if attempt == 2:
                 step = (0.0, 0.0)
                 break
             # Errors in R and D are magnified near a threshold, and where R is far below δ².
-            was_fine = abs(delta_n) + abs(risk_cutoff * cutoff_n) > 30 or at.risk * d < 1e-2
-            if size < tolerance and residual < tolerance and (fine or not was_fine):
+            gain = max(abs(delta_n) + abs(risk_cutoff * cutoff_n), 0.3 / (at.risk * d))
+            was_fine = gain > 1.5e8 * tolerance
+            if max(size, effect / 10, residual) < tolerance and (fine or not was_fine):
                 break
             fine = fine or (was_fine and size < 1e-2)
             if not size < 5 or steps > 8:

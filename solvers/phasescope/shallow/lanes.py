@@ -21,6 +21,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 kernel: Callable[..., Any] = njit(cache=True, nogil=True, **_OPTIONS)
 inner: Callable[..., Any] = njit(no_cpython_wrapper=True, **_OPTIONS)
 inline: Callable[..., Any] = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+reducing: Callable[..., Any] = njit(no_cpython_wrapper=True, fastmath={"reassoc", "contract"}, **_OPTIONS)
 
 Lanes = Any  # in annotations; the type exists only in compiled code
 

@@ -10,7 +10,6 @@ from phasescope.shallow.lanes import WIDTH, fill, inline, inner, kernel, load, t
 from phasescope.shallow.nodes import COUNT, FINE, OFFSET, STRICT, VALUE, WEIGHT, U, V, Work, choose_nodes
 
 STACK = (256, 5)  # the shape of the scratch array of `quadratic_mmse`
-_TOLERANCE = 1e-6
 
 
 def _semicircle_rule(count: int) -> Floats:
@@ -41,8 +40,10 @@ def _cell(work: Work, delta: float, index: float) -> float:
     Value s lies behind the boundary point u + iv with a probability in proportion to 1/((u − s)² + v²).
     """
     d, nodes, state = work.values.size, work.nodes, work.state
-    first, stop = (3, 12) if index < 3 or index > d - 2 or d < 32 else (0, 3)
-    mean_variance = start_u = 0.0
+    first, stop = (3, 12) if index < 2 or index > d - 2 or d < 32 else (0, 3)
+    mean_variance = 0.0
+    # A value lies under the interval that holds its eigenvalue. In a bulk, the last point is a closer start.
+    start_u = state[U] if work.values[int(index)] < 0.8 * delta and state[V] ** 2 * d > 4 else 0.0
     start_v = max(state[V], 1 / math.sqrt(d))
     for k in range(first, stop):
         if k == first or _RULES[0, k] < _RULES[0, k - 1]:
@@ -62,7 +63,8 @@ def _cell(work: Work, delta: float, index: float) -> float:
             chance = load(nodes, WEIGHT, j) / ((offset - u) * (offset - u) + (v * v + 1e-60))
             square += chance * (offset - mean) * (offset - mean)
         variance = total(square) / total(mass)
-        if k == 0 and v * v * d > 16 and 64 < index < d - 16:  # deep in a bulk it is linear across the cell
+        # The median is enough deep in a bulk, where the variance is linear, and where its ripple of 1/d is slight.
+        if k == first and ((v * v * d > 16 and 64 < index < d - 16) or variance * variance * d > 5e4):
             return variance
         mean_variance += _RULES[1, k] * variance
     return mean_variance
@@ -78,7 +80,9 @@ def _simpson(start: float, stop: float, first: float, middle: float, last: float
 
 
 @kernel
-def quadratic_mmse(work: Work, deltas: Floats, limit: float, stack: Floats, out: Floats) -> None:
+def quadratic_mmse(
+    work: Work, deltas: Floats, limit: float, accuracy: float, stack: Floats, out: Floats
+) -> None:
     """The mean over all d eigenvalues of `_cell`, by an adaptive Simpson rule on their index.
 
     This equals 1 − (4π²/3)·δ²·∫ρ³ dx, but none of its terms cancel. `limit` is its value as δ → 0.
@@ -100,7 +104,7 @@ def quadratic_mmse(work: Work, deltas: Floats, limit: float, stack: Floats, out:
             start, first, count = stop, last, count + 1
         result += first / 2
         rough = abs(rough + result)
-        tolerance = _TOLERANCE * min(rough, 10 * abs(limit * d - rough) + 1e-3 * rough)
+        tolerance = accuracy * min(rough, 10 * abs(limit * d - rough) + 1e-3 * rough)
         while count:
             count -= 1
             start, stop = stack[count, 0], stack[count, 1]

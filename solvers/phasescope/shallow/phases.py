@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from phasescope.settings import Floats, quote
 from phasescope.shallow.blocks import count_above
-from phasescope.shallow.evolution import interpolation_threshold, kappa
+from phasescope.shallow.evolution import kappa
 from phasescope.shallow.fixed_point import CUTOFF, DELTA, LEVEL, SLOPE
+from phasescope.shallow.landmarks import landmarks
 from phasescope.shallow.lanes import kernel
 from phasescope.shallow.problem import Problem
 
@@ -21,12 +22,8 @@ def classify(
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], Floats]:
     """For the rows `out` of a solution: the index into PHASES, the count K of learned values, and the noise's edge."""
     counts, edges = np.empty((2, points.shape[1]), np.int64), np.empty(points.shape[1])
-    factor, target = kappa(problem), problem.target
-    visible = (problem.noise + factor * target.power) * target.d / (factor * target.values[0]) ** 2
-    threshold = interpolation_threshold(problem) if problem.noise > 0 else math.inf
-    _classify(
-        target.values, target.rank, factor, problem.noise, visible, threshold, points, out, counts, edges
-    )
+    target, marks = problem.target, landmarks(problem)
+    _classify(target.values, target.rank, kappa(problem), problem.noise, *marks, points, out, counts, edges)
     return counts[0], counts[1], edges
 
 
@@ -37,13 +34,14 @@ def _classify(
     kappa: float,
     noise: float,
     visible: float,
+    descent: float,
     threshold: float,
     points: Floats,
     out: Floats,
     counts: NDArray[np.int64],
     edges: Floats,
 ) -> None:
-    """The rule of docs/mathematics.md. Below n_eff = `visible`, the noise hides even the largest value."""
+    """The rule of docs/mathematics.md."""
     for i in range(points.shape[1]):
         n_eff, delta = points[0, i], out[DELTA, i]
         clear = count_above(values, delta)
@@ -61,8 +59,10 @@ def _classify(
             phase = _VIB
         elif n_eff > threshold:
             phase = _VIA
-        else:
-            phase = _V if out[SLOPE, i] > 0 else _IV
+        elif out[SLOPE, i] <= 0:
+            phase = _IV
+        else:  # a rise before the risk has fallen is the end of Ia, and not the approach to the peak
+            phase = _IA if n_eff < descent else _V
         counts[0, i], counts[1, i], edges[i] = phase, learned, edge
 
 

@@ -24,27 +24,31 @@ class Target:
     unit_power: bool
     digest: str | None = None
     given: Floats | None = field(default=None, compare=False, repr=False)
-    tables: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)  # of mmse, by network
+    # Tables of mmse and landmarks of the risk curve, by network and noise.
+    tables: dict[tuple[str, float], Any] = field(default_factory=dict, compare=False, repr=False)
+    landmarks: dict[tuple[str, float], Any] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
     def values(self) -> Floats:
         if self.gamma is None:
             values = np.asarray(self.given)
         else:
-            values = math.sqrt(self.d) * np.arange(1.0, self.d + 1) ** -self.gamma
+            values = np.arange(1.0, self.d + 1)
+            values **= -self.gamma
+            values *= math.sqrt(self.d)
         if self.unit_power:
-            values = values / math.sqrt(np.mean(values**2))
+            values = values / math.sqrt(_mean_square(values))
         values.flags.writeable = False
         return values
 
     @cached_property
     def power(self) -> float:
-        return float(np.mean(self.values**2))
+        return _mean_square(self.values)
 
     @cached_property
     def rank(self) -> int:
         """The number of values that are not zero."""
-        return int(np.count_nonzero(self.values))
+        return self.d if self.gamma is not None else int(np.count_nonzero(self.values))
 
     @cached_property
     def blocks(self) -> Floats:
@@ -60,6 +64,10 @@ class Target:
             return 0.0
         ranks = np.unique(np.geomspace(1, self.rank, 200).round().astype(int))
         return max(0.0, -float(np.polyfit(np.log(ranks), np.log(self.values[ranks - 1]), 1)[0]))
+
+
+def _mean_square(values: Floats) -> float:
+    return float(np.einsum("i,i", values[::-1], values[::-1])) / values.size  # smallest first, with no copy
 
 
 @lru_cache(maxsize=8)

@@ -33,10 +33,10 @@ def diagram_window(problem: Problem) -> Window:
     d, power, noise = problem.d, problem.power, max(1.0, problem.noise / 10)
     largest, smallest = _ends(problem)
     # The largest value leaves the noise near n_eff = Q·d/s₁², and the smallest near Δ·d/s_d².
-    last = max(50 * noise * d / smallest**2, 30.0 * d)
+    last = max(50 * noise * d / smallest**2, 15 * (d / smallest**2) ** 1.2, 30.0 * d)
     samples = _decades(power * d / largest**2 / 10, last, N_EFF.low, N_EFF.high)
     # The bulk goes near λ = √(Δ·n_eff/d), and the smallest value near λ = n_eff·s_d/d.
-    low = math.sqrt(min(power, 1.0) * samples[0] / d) / 30
+    low = math.sqrt(min(power, 1.0) * samples[0] / d) / 300
     high = max(10 * samples[1] * smallest / d, 30 * math.sqrt(noise * samples[1] / d), 100 * power / largest)
     return samples, _decades(low, high, 1e-30, WEIGHT_DECAY.high)
 
