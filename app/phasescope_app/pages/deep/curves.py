@@ -1,0 +1,221 @@
+"""The plots along the number of samples: each method's error, its gap to Bayes, and its best λ."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from phasescope import deep
+from phasescope.deep.settings import ALPHA, OPTIMAL
+from phasescope.settings import Floats
+from phasescope_app.charts.chart import Axis, Chart, Label, Line, Mark, Points
+from phasescope_app.charts.ticks import figure_text
+from phasescope_app.memory import remembered
+from phasescope_app.page import Scene
+from phasescope_app.pages.deep import runs
+from phasescope_app.pages.deep.models import (
+    ERROR_LABELS,
+    FAILURES,
+    LOOKS,
+    Model,
+    at_point,
+    excuse,
+    model,
+    pinned_lines,
+    pins,
+    readout,
+)
+
+SAMPLES_LABEL = "Samples per dimension, n/d"
+_POINTS = 90
+_FLANKS = np.geomspace(2e-3, 0.3, 12)
+_TALLEST = 2.5  # a peak is cut off at this multiple of the error without samples
+_ROUNDING = 1e-11  # a gap below this share of the error is zero
+
+
+def samples_axis(alpha: float) -> Axis:
+    """The slider's range, or a round one that holds a typed value."""
+    assert ALPHA.slider
+    high = ALPHA.slider[1]
+    if alpha > high:
+        unit = 10.0 ** math.floor(math.log10(alpha))
+        high = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= alpha)
+    return Axis(SAMPLES_LABEL, 0, 1.02 * high, log=False)
+
+
+def learning_curves(scene: Scene) -> Chart:
+    return _with_cursor(scene, _learning_curves, lambda method: at_point(scene, method).error)
+
+
+def bayes_gaps(scene: Scene) -> Chart:
+    bayes = deep.METHODS[scene.task][0]
+    return _with_cursor(scene, _gaps, lambda method: _gap(at_point(scene, method), at_point(scene, bayes)))
+
+
+def best_penalties(scene: Scene) -> Chart:
+    return _with_cursor(
+        scene, _best_penalties, lambda method: at_point(scene, method, weight_decay=OPTIMAL).weight_decay
+    )
+
+
+def read_errors(scene: Scene, x: float, y: float) -> str:
+    return readout(scene, f"{figure_text(x)} samples per dimension", alpha=x)
+
+
+def read_gaps(scene: Scene, x: float, y: float) -> str:
+    bayes, *others = deep.METHODS[scene.task]
+    lines = [f"Above Bayes, at {figure_text(x)} samples per dimension"]
+    for method in others:
+        with suppress(*FAILURES):
+            gap = _gap(at_point(scene, method, alpha=x), at_point(scene, bayes, alpha=x))
+            lines.append(f"{LOOKS[method].name}: {figure_text(float(gap))}")
+    return "\n".join(lines)
+
+
+def cursor(scene: Scene, chart: Chart, x: float, height: Callable[[str], float]) -> tuple[Line | Points, ...]:
+    """A rule at `x`, with a dot where it meets each method's curve."""
+    marks: list[Line | Points] = [Line([x, x], [chart.y.low, chart.y.high], width=0.8, alpha=0.55)]
+    for method, size in zip(deep.METHODS[scene.task][1:], (10, 7, 7), strict=False):
+        with suppress(*FAILURES):
+            if chart.y.clip(y := float(height(method))) == y:
+                marks.append(Points([x], [y], "paper", size=size, fill=LOOKS[method].colour))
+    return tuple(marks)
+
+
+def _with_cursor(scene: Scene, draw: Callable[[Scene], Chart], height: Callable[[str], float]) -> Chart:
+    chart = draw(scene.but(axis=samples_axis(scene.alpha)))
+    return replace(chart, cursor=cursor(scene, chart, scene.alpha, height))
+
+
+def _curve(scene: Scene, method: str) -> "deep.Prediction":
+    width_ratio = scene.width_ratio if scene.task == "regression" else 1.0
+    return _solve(model(scene), method, scene.axis.high, scene.weight_decay, width_ratio)
+
+
+@lru_cache(maxsize=128)
+def _solve(
+    chosen: Model, method: str, high: float, weight_decay: float | str, width_ratio: float
+) -> "deep.Prediction":
+    """The methods of a scene share one grid. It is fine near 0, and around the peaks at n = d and n = k."""
+    even = high * np.linspace(0, 1, chosen.points(_POINTS, 30)) ** 1.5
+    flanks = np.outer([1, width_ratio], np.r_[1 - _FLANKS, 1, 1 + _FLANKS])
+    alpha = np.union1d(even, flanks[flanks < high])
+    return chosen.predict(method, alpha[alpha <= ALPHA.high], weight_decay, width_ratio)
+
+
+def _curves(scene: Scene) -> tuple[dict[str, "deep.Prediction"], list[str]]:
+    """The curve of each method that has one, and why the others have none."""
+    model(scene)  # a refused teacher is no single method's failure
+    curves, notes = {}, []
+    for method in deep.METHODS[scene.task]:
+        try:
+            curves[method] = _curve(scene, method)
+        except FAILURES as failure:
+            notes.append(excuse(scene, method, failure))
+    return curves, notes
+
+
+def _pinned(scene: Scene, heights: Callable[[Scene], dict[str, tuple[Floats, Floats]]]) -> list[Line]:
+    lines = []
+    for pin, colour, name in pins(scene, ignore=("alpha",)):
+        with suppress(ValueError):
+            lines += pinned_lines(heights(pin), colour, name)
+    return lines
+
+
+def _error_heights(scene: Scene) -> dict[str, tuple[Floats, Floats]]:
+    curves = _curves(scene)[0]
+    rivals = deep.METHODS[scene.task][1:]
+    return {method: (curve.alpha, curve.error) for method, curve in curves.items() if method in rivals}
+
+
+@remembered(without=("alpha",))
+def _learning_curves(scene: Scene) -> Chart:
+    teacher, x = model(scene).teacher, scene.axis
+    curves, notes = _curves(scene)
+    lines = []
+    for method, curve in curves.items():
+        extra = {} if curve.weight_decay is None else {"weight_decay": curve.weight_decay}
+        lines.append(LOOKS[method].line(curve.alpha, curve.error, **extra))
+    beside = _pinned(scene, _error_heights)
+    simulated = {method: found for method in curves if (found := runs.errors(scene, method, "alpha"))}
+    points = [simulated_points(method, found) for method, found in simulated.items()]
+
+    floor = getattr(teacher, f"{scene.task}_floor")
+    heights = np.concatenate([np.ravel(mark.y) for mark in (*lines, *beside, *points)])
+    start = max(np.ravel(line.y)[0] for line in (*lines, *beside))
+    y = Axis.around(ERROR_LABELS[scene.task], floor, np.minimum(heights, _TALLEST * start), log=False)
+    y = replace(y, low=y.at(-0.04))
+    limit = (
+        Line([x.low, x.high], [floor] * 2, "muted", "Floor", "dotted", 1, listed=False),
+        Label(
+            x.at(0.015), floor - 0.045 * (y.high - y.low), "Floor, with endless samples", "muted", "left", 10
+        ),
+    )
+    notes.append(runs.caption(scene, (each for found in simulated.values() for each in found)))
+    return Chart(x, y, (*limit, *beside, *lines, *points), note=" ".join(notes).strip())
+
+
+def simulated_points(method: str, estimates: list[runs.Estimate]) -> Points:
+    places, means, errors, trials = zip(*estimates, strict=True)
+    return LOOKS[method].simulated(np.array(places), np.array(means), np.array(errors), trials=trials)
+
+
+def _gap(curve: "deep.Prediction", bayes: "deep.Prediction") -> Floats:
+    gap = curve.error - bayes.error
+    return np.where(gap > _ROUNDING * bayes.error, gap, 0.0)
+
+
+def _gap_heights(scene: Scene) -> dict[str, tuple[Floats, Floats]]:
+    curves = _curves(scene)[0]
+    bayes = curves.pop(deep.METHODS[scene.task][0], None)
+    if bayes is None:
+        return {}
+    return {method: (curve.alpha, _gap(curve, bayes)) for method, curve in curves.items()}
+
+
+@remembered(without=("alpha",))
+def _gaps(scene: Scene) -> Chart:
+    heights = _gap_heights(scene)
+    lines = [LOOKS[method].line(*curve) for method, curve in heights.items() if curve[1].any()]
+    beside = _pinned(
+        scene, lambda pin: {key: each for key, each in _gap_heights(pin).items() if each[1].any()}
+    )
+    paired = {method: runs.gaps(scene, method) for method in heights}
+    # Ridge at its best λ is the very fit that stands for Bayes, so its paired gap is exactly 0.
+    simulated = {method: found for method, found in paired.items() if any(each.mean for each in found)}
+    points = [simulated_points(method, found) for method, found in simulated.items()]
+
+    # Every gap closes at α = 0 and wherever λ happens to be best, so the axis follows the bulk of each curve.
+    tallest = _TALLEST * (model(scene).teacher.output_variance if scene.task == "regression" else 1)
+    sizes = [np.asarray(mark.y)[np.asarray(mark.y) > 0] for mark in (*lines, *beside, *points)]
+    spans = [np.quantile(np.minimum(size, tallest), [0.15, 1]) * [0.5, 1] for size in sizes if size.size]
+    y = Axis.around("Error above Bayes", [], *spans, span=1e8)
+
+    notes = _curves(scene)[1]
+    if closed := [LOOKS[method].name.lower() for method, curve in heights.items() if not curve[1].any()]:
+        notes.append(f"No gap in the limit: {', '.join(closed)}.")
+    estimates = [each for found in simulated.values() for each in found]
+    if estimates:
+        below = sum(each.mean < y.low for each in estimates)
+        notes.append(
+            f"Open markers: paired runs at d = {scene.d}{f', {below} below the axis' * bool(below)}."
+        )
+    return Chart(scene.axis, y, (*beside, *lines, *points), note=" ".join(notes))
+
+
+@remembered(without=("alpha", "weight_decay"))
+def _best_penalties(scene: Scene) -> Chart:
+    curves, notes = _curves(scene.but(weight_decay=OPTIMAL))
+    lines: list[Mark] = [
+        LOOKS[method].line(curve.alpha, curve.weight_decay)
+        for method, curve in curves.items()
+        if curve.weight_decay is not None
+    ]
+    y = Axis.around("Best weight decay λ", [], *(np.outer(line.y, [0.5, 2]) for line in lines), span=1e8)
+    if any(np.min(line.y) <= 0 for line in lines):
+        notes.append("A best λ that is not positive lies off this axis.")
+    return Chart(scene.axis, y, tuple(lines), note=" ".join(notes))

@@ -1,0 +1,69 @@
+"""The error of random features over the numbers of samples and of features, with its ridge at n = k."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from phasescope.deep.settings import OPTIMAL
+from phasescope_app.charts.chart import Axis, Chart, Line, marker
+from phasescope_app.charts.contours import contour_map
+from phasescope_app.charts.ticks import figure_text
+from phasescope_app.memory import remembered
+from phasescope_app.page import Scene
+from phasescope_app.pages.deep.curves import SAMPLES_LABEL
+from phasescope_app.pages.deep.models import at_point, model
+
+FULL, COARSE = 121, 49
+
+# With equal axes, the ridge runs through the nodes of the grid, and its contours stay smooth.
+_X = Axis(SAMPLES_LABEL, 0.1, 10)
+_Y = Axis("Features per dimension, k/d", 0.1, 10)
+
+
+def penalty(scene: Scene) -> float | str:
+    """The map's λ. The best one has no ridge, so it is used only when asked for."""
+    if scene.map_decay == "optimal":
+        return OPTIMAL
+    return 0.0 if scene.weight_decay == OPTIMAL else max(scene.weight_decay, 0.0)
+
+
+def draw(scene: Scene) -> Chart:
+    weight_decay = penalty(scene)
+    chart = _background(scene.but(weight_decay=weight_decay))
+    x, y = _X.clip(scene.alpha), _Y.clip(scene.width_ratio)
+    cursor = (
+        Line([_X.low, _X.high], [y, y], "black", width=0.7, alpha=0.4),
+        Line([x, x], [_Y.low, _Y.high], "black", width=0.7, alpha=0.4),
+        marker(x, y),
+    )
+    notes = ["The point lies beyond the edge."] * ((x, y) != (scene.alpha, scene.width_ratio))
+    if weight_decay not in (OPTIMAL, scene.weight_decay):
+        why = "the best λ removes the ridge" if scene.weight_decay == OPTIMAL else "features admit no less"
+        notes.append(f"Drawn at λ = 0: {why}.")
+    return replace(chart, cursor=cursor, note=" ".join(notes))
+
+
+def read(scene: Scene, alpha: float, width_ratio: float) -> str:
+    """The values at a point, solved there and not looked up in the grid."""
+    lines = [f"{figure_text(alpha)} samples and {figure_text(width_ratio)} features per dimension"]
+    for weight_decay in dict.fromkeys((penalty(scene), OPTIMAL)):
+        point = model(scene).predict("random_features", alpha, weight_decay, width_ratio)
+        best = "the best " * (weight_decay == OPTIMAL)
+        lines.append(f"Error {figure_text(point.error)} at {best}λ = {figure_text(point.weight_decay)}")
+    return "\n".join([*lines, f"Bayes {figure_text(at_point(scene, 'bayes_regression', alpha=alpha).error)}"])
+
+
+@remembered(without=("alpha", "width_ratio"))
+def _background(scene: Scene) -> Chart:
+    chosen = model(scene)
+    nodes = _X.at(np.linspace(0, 1, chosen.points(COARSE if scene.draft else FULL, 21)))
+    grid = chosen.predict("random_features", nodes, scene.weight_decay, nodes[:, None])
+    # The colours depend on the teacher alone, so that they hold still while λ moves.
+    start = chosen.teacher.output_variance
+    least = max(chosen.predict("bayes_regression", _X.high, OPTIMAL, 1).error, start / 100)
+    levels = np.geomspace(least, 3 * start, 17)
+    at = "the best λ" if scene.weight_decay == OPTIMAL else f"λ = {figure_text(scene.weight_decay)}"
+    areas, bar = contour_map(_X, _Y, grid.error, levels, f"Error at {at}")
+    ridge = Line([_X.low, _X.high], [_Y.low, _Y.high], "black", "n = k", "dashed", 1)
+    table = {name: getattr(grid, name) for name in ("alpha", "width_ratio", "weight_decay", "error")}
+    return Chart(_X, _Y, (*areas, ridge), colour_bar=bar, table=table)

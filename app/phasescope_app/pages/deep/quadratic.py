@@ -1,0 +1,56 @@
+"""The experiment with of order d² samples, where a trained network leaves ridge and the kernel behind."""
+
+import numpy as np
+
+from phasescope.simulation.deep import QuadraticSamples, QuadraticTask
+from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Points
+from phasescope_app.memory import remembered
+from phasescope_app.page import Scene
+from phasescope_app.pages.deep.equivalence import invitation
+from phasescope_app.pages.deep.models import ERROR_LABELS, LOOKS, Look
+
+BUTTON = "Train the network"
+STUDENTS = {
+    "ridge": LOOKS["ridge"],
+    "kernel": LOOKS["kernel"],
+    "network": Look("Trained network", "purple", "solid", "circle", 6),
+}
+
+
+def task(scene: Scene) -> QuadraticTask:
+    return QuadraticTask(scene.quadratic_activation)
+
+
+def measured(scene: Scene) -> QuadraticSamples | None:
+    return scene.stored.result(task(scene), QuadraticSamples.from_records)
+
+
+@remembered()
+def draw(scene: Scene) -> Chart:
+    run, result = task(scene), measured(scene)
+    x = Axis("Training samples n", 0, 1.04 * max(run.samples), log=False)
+    if result is None:
+        return invitation(x, Axis(ERROR_LABELS["regression"], 1e-6, 1), BUTTON)
+    y = Axis.around(ERROR_LABELS["regression"], *result.errors.values())
+    marks: list[Mark | Label] = []
+    for factor in range(1, int(x.high / run.d**2) + 1):
+        at = factor * run.d**2
+        marks.append(Line([at, at], [y.low, y.high], "muted", dash="dotted", width=0.8))
+        marks.append(
+            Label(at - 0.006 * x.high, y.at(0.025), f"n = {factor if factor > 1 else ''}d²", "muted", "right")
+        )
+    samples = result.samples
+    for student, look in STUDENTS.items():
+        median, (lower, upper) = getattr(result, student), result.quartiles[student]
+        trials = np.tile(samples, result.trials), result.errors[student].ravel()
+        marks += [
+            Area(np.r_[samples, samples[::-1]], np.r_[lower, upper[::-1]], look.colour, alpha=0.15),
+            look.line(samples, median, lower_quartile=lower, upper_quartile=upper),
+            Points(*trials, look.colour, f"{look.name}, each trial", size=2.5, alpha=0.45, listed=False),
+            Points(samples, median, look.colour, marker=look.marker, size=8, fill="paper"),
+        ]
+    note = (
+        f"Medians and quartiles over {result.trials} teachers; dots are single trials. d = {run.d}, "
+        f"with {run.teacher_width} hidden units in the teacher and {run.student_width} in the network."
+    )
+    return Chart(x, y, tuple(marks), note=note)
