@@ -168,5 +168,5 @@ class Chart:
 
 
 def marker(x: float, y: float) -> Points:
-    """The current point, which looks the same in every chart."""
-    return Points([x], [y], "black", size=11, fill="white")
+    """The current point, which looks the same in every chart. What lies under it shows through."""
+    return Points([x], [y], "#7A1008", size=14, fill="#F0301E88")

@@ -90,9 +90,9 @@ class Framer:
 
 def _step_html(lesson: Lesson, number: int) -> str:
     step, count = lesson.steps[number - 1], len(lesson.steps)
-    heading = (
-        f"<h2>{typeset(step.title)} <small>{escape(lesson.title)}, step {number} of {count}</small></h2>"
-    )
+    place = f"{escape(lesson.title)}, step {number} of {count}"
+    ends = "first " * (number == 1) + "last" * (number == count)
+    heading = f'<h2 class="{ends}">{typeset(step.title)} <small>{place}</small></h2>'
     question = f'<div class="question"><b>Try it.</b> {lesson.question}</div>' if number == count else ""
     return heading + step.html + question
 

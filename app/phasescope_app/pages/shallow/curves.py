@@ -71,10 +71,10 @@ def _build(scene: Scene) -> Chart:
     if along == "n_eff" and first.noise > 0:  # this holds the axis still while λ moves
         ranged.append([solution(first, x.high, 0.0).risk, 8 * first.problem.power])
     y = Axis.around("Risk", *ranged)
-    y = replace(y, high=y.at(1.06))  # room for the names of the phases
     parts = _parts(scene, first) if scene.parts else []
     if parts:
         y = replace(y, low=y.low / 10)
+    y = replace(y, high=y.at(1.07))  # room for the names of the phases
     if along == "n_eff" and _RESCALING[scene.sizes] and first.upload is None:
         x = replace(x, label=f"{x.label} × {'√' * (scene.sizes == 'sqrt_d')}({number_text(first.d)}/d)")
     marks = (*_phase_bands(main[0], x, y), *main, *beside, *parts, *points)

@@ -121,7 +121,7 @@ def _outlines(
 
 
 def _labels(grid: ps.PhaseDiagram, x: Axis, y: Axis) -> Iterator[Label]:
-    """Each phase's name, in the middle of where the phase is widest."""
+    """Each phase's name, low in the part where the phase is widest."""
     stride = 2 if len(grid.n_eff) > 64 else 1
     phases = grid.phase_index[::stride, ::stride]
     if grid.regions["V"]:  # a strip that may be narrower than a cell, so its outline places the name
@@ -133,7 +133,8 @@ def _labels(grid: ps.PhaseDiagram, x: Axis, y: Axis) -> Iterator[Label]:
         # A cell is about twice as wide as it is high on the screen.
         depth = distance_transform_edt(np.pad(phases == index, 1), sampling=(1, 2))[1:-1, 1:-1]
         deepest = np.argwhere(depth >= 0.9 * depth.max())
-        row, column = stride * deepest[np.argmin(np.abs(deepest - deepest.mean(axis=0)).sum(axis=1))]
+        low_middle = deepest[:, 0].min(), deepest[:, 1].mean()
+        row, column = stride * deepest[np.argmin(np.abs(deepest - low_middle).sum(axis=1))]
         across = np.clip(x.fraction(grid.n_eff[column]), 0.03, 0.97)
         up = np.clip(y.fraction(grid.weight_decay[row]), 0.05, 0.95)
         yield Label(float(x.at(across)), float(y.at(up)), ps.PHASES[index], **_NAME)
