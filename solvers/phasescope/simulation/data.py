@@ -21,41 +21,39 @@ def generator(seed: int, d: int, n: int, part: int = 0) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=words)))
 
 
-def gaussian_design(rng: np.random.Generator, n: int, unknowns: int, dtype: type) -> NDArray[np.floating]:
+def gaussian_design(rng: np.random.Generator, n: int, unknowns: int) -> Singles:
     """The columns, one to a row, of a standard normal n × unknowns design; shape (unknowns, min(n, unknowns)).
 
-    For n > unknowns they are the columns of R in design = QR, drawn from their exact law (Bartlett). Qᵀ maps
+    For n ≥ unknowns they are the columns of R in design = QR, drawn from their exact law (Bartlett). Qᵀ maps
     white noise to white noise, so least squares on R differs from that on the design only by a constant.
     """
-    if n <= unknowns:
-        return rng.standard_normal((unknowns, n), dtype)  # type: ignore[call-overload]
-    columns = np.zeros((unknowns, unknowns), dtype)
+    if n < unknowns:
+        return rng.standard_normal((unknowns, n), np.float32)
+    columns = np.zeros((unknowns, unknowns), np.float32)
     for index, column in enumerate(columns):
-        rng.standard_normal(dtype=dtype, out=column[:index])  # type: ignore[call-overload]
+        rng.standard_normal(dtype=np.float32, out=column[:index])
     np.fill_diagonal(columns, np.sqrt(rng.chisquare(float(n) - np.arange(unknowns))))
     return columns
 
 
 @dataclass(frozen=True)
 class Regression:
-    """labels = columnsᵀ · target + noise. If `triangular`, columns[j, i] is 0 for i > j."""
+    """labels = columnsᵀ·target/√d + noise. With as many rows as unknowns, columns[j, i] is 0 for i > j."""
 
-    columns: Floats
+    columns: Singles
     labels: Floats
     target: Floats
     noise: Floats
-    triangular: bool
 
 
 def draw_regression(values: Floats, noise: float, n: int, seed: int) -> Regression:
-    """The data of the diagonal network, with the factor 1/√d inside the columns."""
+    """The data of the diagonal network."""
     d = values.size
     rng = generator(seed, d, n)
     target = values * rng.standard_normal(d)
     errors = math.sqrt(noise) * rng.standard_normal(min(n, d))
-    columns = np.asarray(gaussian_design(rng, n, d, np.float64), np.float64)
-    columns /= math.sqrt(d)
-    return Regression(columns, target @ columns + errors, target, errors, n > d)
+    columns = gaussian_design(rng, n, d)
+    return Regression(columns, np.einsum("ji,j->i", columns, target / math.sqrt(d)) + errors, target, errors)
 
 
 class Samples:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from phasescope.settings import Floats
 
+ROUNDING = 1e-11  # of a residual, relative to the labels
+
 
 @dataclass(frozen=True)
 class VectorFit:

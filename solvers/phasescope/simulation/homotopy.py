@@ -7,56 +7,50 @@ The Gram matrix of the support is kept as RᵀR, with R upper triangular, and R 
 import math
 
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
+from scipy.linalg import cho_solve
 
 from phasescope.settings import Floats
-
-Indices = NDArray[np.int64]
-
-_kernel = njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy", nogil=True)
+from phasescope.simulation.data import Singles
+from phasescope.simulation.vectors import Indices, add, column, correlate, dot, kernel
 
 
-class Path:
-    """The solution on its support: `weights[:size]` of the variables `order[:size]`, with `signs[:size]`."""
+def follow(columns: Singles, labels: Floats, penalty: float, critical: float) -> tuple[Floats, Floats]:
+    """The weights and their residual at λ = `penalty`, starting from θ = 0 at λ = `critical`.
 
-    def __init__(self, columns: Floats, labels: Floats) -> None:
-        d, rows = columns.shape
-        self.columns, self.residual = columns, labels.copy()
-        self.order, self.size = np.arange(d), 0
-        self.weights, self.signs = np.zeros(rows), np.zeros(rows)
-        self.factor = np.zeros((rows, rows))
-
-    def descend(self, start: float, stop: float) -> bool:
-        """Move from λ = start to λ = stop, in place. False if the path did not get there."""
-        correlations = (self.columns @ self.residual)[self.order]
-        state = self.residual, correlations, self.order, self.weights, self.signs, self.factor
-        self.size, arrived = _descend(self.columns, *state, self.size, start, stop)
-        return bool(arrived)
-
-
-@_kernel
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for i in range(left.size):
-        total += left[i] * right[i]
-    return total
-
-
-@_kernel
-def _add(total: Floats, scale: float, vector: Floats) -> None:
-    for i in range(total.size):
-        total[i] += scale * vector[i]
+    The residual is never recomputed from the labels, so it keeps its digits however small it gets.
+    """
+    d, rows = columns.shape
+    residual, order = labels.copy(), np.arange(d)  # the support is order[:size]
+    weights, signs, factor = np.zeros(rows), np.zeros(rows), np.zeros((rows, rows))
+    level, size = critical, 0
+    while level > penalty:
+        stop = max(penalty, 1e-4 * level)  # rounding is cleared after every four decades
+        correlations = correlate(columns, residual, rows == d)[order]
+        size, arrived = _descend(
+            columns, residual, correlations, order, weights, signs, factor, size, level, stop
+        )
+        level = stop if arrived else penalty
+        chosen, upper = columns[order[:size]].astype(np.float64), np.asfortranarray(factor[:size, :size])
+        for _ in range(6):
+            excess = chosen @ residual - level * signs[:size]
+            if np.all(np.abs(excess) <= 1e-12 * level):
+                break
+            change = cho_solve((upper, False), excess, check_finite=False)
+            weights[:size] += change
+            residual -= change @ chosen
+    solution = np.zeros(d)
+    solution[order[:size]] = weights[:size]
+    return solution, residual
 
 
-@_kernel
+@kernel
 def _solve_transposed(factor: Floats, vector: Floats, size: int) -> None:
     for i in range(size):
         vector[i] /= factor[i, i]
-        _add(vector[i + 1 : size], -vector[i], factor[i, i + 1 : size])
+        add(vector[i + 1 : size], -vector[i], factor[i, i + 1 : size])
 
 
-@_kernel
+@kernel
 def _remove(factor: Floats, half: Floats, position: int, size: int) -> None:
     """Delete a column of R and rotate it back to triangular form, and `half` with it."""
     for i in range(size):
@@ -73,9 +67,9 @@ def _remove(factor: Floats, half: Floats, position: int, size: int) -> None:
         half[i], half[i + 1] = cosine * half[i] + sine * half[i + 1], cosine * half[i + 1] - sine * half[i]
 
 
-@_kernel
+@kernel
 def _descend(
-    columns: Floats,
+    columns: Singles,
     residual: Floats,
     correlations: Floats,
     order: Indices,
@@ -93,15 +87,15 @@ def _descend(
     for _ in range(20 * rows + 100):
         direction[:] = 0.0
         for i in range(size - 1, -1, -1):
-            velocity[i] = (half[i] - _dot(factor[i, i + 1 : size], velocity[i + 1 : size])) / factor[i, i]
-            _add(direction, velocity[i], columns[order[i]])
+            velocity[i] = (half[i] - dot(factor[i, i + 1 : size], velocity[i + 1 : size])) / factor[i, i]
+            add(direction, velocity[i], column(columns, order[i], rows == d))
 
         step, event, sign = level - stop, -1, 0.0
         for i in range(size):
             if velocity[i] * signs[i] < 0 and -weights[i] / velocity[i] < step:
                 step, event = -weights[i] / velocity[i], i
         for i in range(size, d):
-            rates[i] = _dot(columns[order[i]], direction)
+            rates[i] = dot(column(columns, order[i], rows == d), direction)
             for side in (-1.0, 1.0):
                 closing, distance = 1 - side * rates[i], level - side * correlations[i]
                 if size < rows and closing > 0 and distance < step * closing:
@@ -109,9 +103,9 @@ def _descend(
         step = max(step, 0.0)
 
         level -= step
-        _add(weights[:size], step, velocity)
-        _add(residual, -step, direction)
-        _add(correlations[size:], -step, rates[size:])
+        add(weights[:size], step, velocity)
+        add(residual, -step, direction)
+        add(correlations[size:], -step, rates[size:])
         if event < 0:
             return size, True
         variable = order[event]
@@ -125,15 +119,16 @@ def _descend(
             continue
 
         for i in range(size):
-            gram[i] = _dot(columns[order[i]], columns[variable])
+            first, second = min(order[i], variable), max(order[i], variable)
+            gram[i] = dot(column(columns, first, rows == d), columns[second])
         _solve_transposed(factor, gram, size)
-        pivot = _dot(columns[variable], columns[variable]) - _dot(gram[:size], gram)
+        pivot = dot(columns[variable], columns[variable]) - dot(gram[:size], gram)
         if pivot <= 0:
             break
         gram[size] = math.sqrt(pivot)
         for i in range(size + 1):
             factor[i, size] = gram[i]
-        half[size] = (sign - _dot(gram[:size], half)) / gram[size]
+        half[size] = (sign - dot(gram[:size], half)) / gram[size]
         order[event], correlations[event] = order[size], correlations[size]
         order[size], weights[size], signs[size] = variable, 0.0, sign
         size += 1

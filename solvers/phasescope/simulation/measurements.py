@@ -42,7 +42,7 @@ class Measurements(Protocol):
 class RankOne:
     """The real network: A(S) = (xᵀSx − Tr S)/√d for each row x of `inputs`."""
 
-    def __init__(self, inputs: Singles) -> None:
+    def __init__(self, inputs: Singles | Floats) -> None:
         self.inputs = inputs.astype(np.float64)
         n, self.d = inputs.shape
         self.curvature = 2 * n / self.d
@@ -99,7 +99,7 @@ class Gaussian:
         self.d, self.curvature = d, 2 * n / d
         self._upper = np.triu_indices(d)
         self._scale = np.where(self._upper[0] == self._upper[1], math.sqrt(2 / d), 2 / math.sqrt(d))
-        self.columns = gaussian_design(rng, n, self._scale.size, np.float32)
+        self.columns = gaussian_design(rng, n, self._scale.size)
 
     def pack(self, matrix: Floats) -> Floats:
         return (matrix + matrix.T)[self._upper] * (self._scale / 2)

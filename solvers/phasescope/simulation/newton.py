@@ -20,12 +20,9 @@ from phasescope.simulation.certificate import Certificate
 from phasescope.simulation.fit import MatrixFit
 from phasescope.simulation.measurements import Frame, Measurements, Product
 
-MAX_STEPS = 400
+_MAX_STEPS = 400
 _MAX_PRODUCTS = 500
 _SPARE_STEPS = 10  # for the residual to settle, once the gap is met
-
-P = dict(beta=0.7, grow=1.6, inner=0.2, cg=0.06, shrink=0.05, start=0.1, easy=30, verbose=0)
-COUNT = [0, 0, 0]
 
 
 @dataclass(frozen=True)
@@ -55,35 +52,33 @@ class _Proximal:
     penalty: float
 
     def at(self, dual: Floats, image: Floats) -> _Point:
-        COUNT[1] += 1
         shifted = self.centre + self.step * (image - self.penalty * np.eye(len(image)))
         spectrum, basis = np.linalg.eigh(shifted)
         merit = dual @ (dual / 2 - self.labels) + np.sum(np.maximum(spectrum, 0) ** 2) / (2 * self.step)
         return _Point(dual, image, spectrum[::-1], basis[:, ::-1].copy(), merit)
 
 
-def train(measurements: Measurements, labels: Floats, weight_decay: float, tolerance: float) -> MatrixFit:
-    """Train until the relative duality gap is at most `tolerance`, or give up and report the gap reached."""
+def train(measurements: Measurements, labels: Floats, certificate: Certificate) -> MatrixFit:
+    """Train until the certificate's tolerance is met, or give up and report the gap reached."""
     d, curvature = measurements.d, measurements.curvature
-    image = measurements.adjoint(labels)
-    certificate = Certificate(weight_decay, tolerance, labels.size, labels @ labels, image)
+    image, tolerance = certificate.image, certificate.tolerance
     if certificate.penalty >= certificate.critical:
         return MatrixFit(np.zeros(0), np.zeros((d, 0)), 0.0, labels)
 
-    boldness = P["beta"]
-    penalty = max(certificate.penalty, P["start"] * certificate.critical)
+    boldness = 0.7
+    penalty = max(certificate.penalty, certificate.critical / 10)
     proximal = _Proximal(labels, np.zeros((d, d)), boldness / curvature, penalty)
     scale = math.sqrt(penalty / certificate.critical)
     point = proximal.at(scale * labels, scale * image)
     best = MatrixFit(np.zeros(0), np.zeros((d, 0)), math.inf, labels)
     spare = _SPARE_STEPS
     products = 0
-    for _ in range(MAX_STEPS):
+    for _ in range(_MAX_STEPS):
         frame = measurements.frame(point.basis)
         residual = labels - frame.outputs(point.values)
         matrix = (point.vectors * point.values) @ point.vectors.T
         mismatch = float(np.linalg.norm(residual - point.dual))
-        gap = certificate.gap(matrix, point.image, residual @ residual, residual, point.dual)
+        gap = certificate.gap(matrix, point.image, residual @ residual, (residual, point.dual))
         if gap <= max(best.gap, tolerance):
             best = MatrixFit(point.values, point.vectors, gap, point.dual)
         if gap <= tolerance:
@@ -92,23 +87,18 @@ def train(measurements: Measurements, labels: Floats, weight_decay: float, toler
                 break
 
         move = np.linalg.norm(matrix - proximal.centre)
-        if P["verbose"]:
-            print(
-                f"gap={gap:.1e} g={mismatch:.1e} move={move:.1e} tau*a={proximal.step * curvature:.2g} mu={proximal.penalty:.3g} rank={point.values.size} bold={boldness:.3g}",
-                COUNT,
-            )
-        if mismatch <= P["inner"] * math.sqrt(curvature) * move:
-            if products < P["easy"]:
-                boldness *= P["grow"]
-            penalty = certificate.aim(P["shrink"] * proximal.penalty, matrix.trace(), residual @ residual)
+        if mismatch <= 0.2 * math.sqrt(curvature) * move:
+            if products < 30:  # a longer τ needs fewer centres, but more products for each
+                boldness = min(1.6 * boldness, 1e4)
+            loss = min(residual @ residual, point.dual @ point.dual)
+            penalty = certificate.aim(proximal.penalty / 20, matrix.trace(), loss)
             proximal, point = _recentre(proximal, point, matrix, penalty, boldness, curvature)
             frame = measurements.frame(point.basis)
             residual = labels - frame.outputs(point.values)
         gradient = point.dual - residual
         direction, products = _direction(frame, point, proximal.step, gradient)
-        COUNT[0] += 1
-        COUNT[2] += products
-        point = _search(proximal, point, direction, measurements.adjoint(direction), gradient @ direction)
+        turn = measurements.adjoint(point.dual + direction) - point.image  # so rounding does not build up
+        point = _search(proximal, point, direction, turn, gradient @ direction)
     return best
 
 
@@ -116,7 +106,7 @@ def _recentre(
     old: _Proximal, point: _Point, centre: Floats, penalty: float, boldness: float, curvature: float
 ) -> tuple[_Proximal, _Point]:
     """The next proximal problem and its start. τ weighs S against the slack μI − A*u."""
-    slack = np.linalg.norm(np.minimum(point.spectrum, 0)) / old.step
+    slack = max(float(np.linalg.norm(np.minimum(point.spectrum, 0))) / old.step, abs(old.penalty))
     balance = np.linalg.norm(point.values) / slack if slack else math.inf
     step = min(max(boldness / curvature, boldness * balance), 10 * old.step)
     new = _Proximal(old.labels, centre, step, penalty)
@@ -148,7 +138,7 @@ def _conjugate_gradients(product: Product, step: float, diagonal: Floats, rhs: F
     search = remainder / diagonal
     size = first = remainder @ search
     count = 0
-    while size > P["cg"] ** 2 * first and count < _MAX_PRODUCTS:
+    while size > 0.06**2 * first and count < _MAX_PRODUCTS:
         length = np.linalg.norm(search)  # single precision has a narrow range
         image = search + (step * length) * product(search / length)
         bend = search @ image

@@ -14,7 +14,7 @@ from phasescope.results import Result
 from phasescope.settings import Floats, number_text
 from phasescope.shallow.problem import Problem
 from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY
-from phasescope.simulation import costs, data, measurements, newton, quadratic
+from phasescope.simulation import costs, data, measurements, quadratic
 from phasescope.simulation.campaign import Progress, run_campaign
 from phasescope.simulation.settings import MEASUREMENTS, SEEDS, TOLERANCE
 from phasescope.simulation.store import Store
@@ -91,26 +91,23 @@ class Training:
         return {"risk": np.array(risk), "gap": np.array(gap), "eigenvalues": eigenvalues}
 
     def _diagonal(self, seed: int) -> tuple[float, Floats, float]:
-        from scipy.linalg import solve_triangular
+        from phasescope.simulation import lasso, vectors
 
-        from phasescope.simulation import lasso
-
+        d = self.problem.d
         drawn = data.draw_regression(self.problem.values, self.problem.noise, self.samples, seed)
-        fit = lasso.train(
-            drawn.columns, drawn.labels, self.weight_decay, self.tolerance, triangular=drawn.triangular
-        )
+        fit = lasso.train(drawn.columns, drawn.labels, self.weight_decay, self.tolerance)
         error = fit.weights - drawn.target
-        if drawn.triangular and np.mean(error**2) < 1e-16 * self.problem.power:
-            # That difference has lost its digits, but A·error = noise − residual has not.
+        if self.samples >= d and np.mean(error**2) < 1e-16 * self.problem.power:
+            # That difference has lost its digits, but X·error/√d = noise − residual has not.
             outputs = drawn.noise - fit.residual if self.weight_decay else drawn.noise
-            error = solve_triangular(drawn.columns.T, outputs)
+            error = math.sqrt(d) * vectors.solve(drawn.columns, outputs)
         return float(np.mean(error**2)), np.abs(fit.weights), fit.gap
 
     def _quadratic(self, seed: int) -> tuple[float, Floats, float]:
         problem, n = self.problem, self.samples
         if self.measurements == "gaussian":
             gaussian, labels = measurements.draw_gaussian(problem.values, problem.noise, n, seed)
-            fit = newton.train(gaussian, labels, self.weight_decay, self.tolerance)
+            fit = quadratic.train_gaussian(gaussian, labels, self.weight_decay, self.tolerance)
         else:
             samples = data.Samples(problem.values, problem.noise, n, seed)
             fit = quadratic.train(samples, self.weight_decay, self.tolerance)

@@ -16,9 +16,8 @@ from phasescope.simulation.data import Samples
 from phasescope.simulation.fit import MatrixFit
 from phasescope.simulation.measurements import rank_one_adjoint
 
-MAX_STEPS = 500
+_MAX_STEPS = 500
 _MAX_CHECKS = 8
-COUNT = [0, 0]
 
 
 def train(samples: Samples, weight_decay: float, tolerance: float) -> MatrixFit:
@@ -33,7 +32,7 @@ def train(samples: Samples, weight_decay: float, tolerance: float) -> MatrixFit:
     length = d / (2 * samples.n)
     recent = deque([loss], maxlen=8)
     travelled, checks = 0.0, 0
-    for number in range(1, MAX_STEPS + 1):
+    for number in range(1, _MAX_STEPS + 1):
         penalty = certificate.aim(0.0, matrix.trace(), max(loss, 0.0))
         spectrum, basis = np.linalg.eigh(matrix + length * (image - penalty * np.eye(d)))
         values, vectors = spectrum[spectrum > 0][::-1], basis[:, spectrum > 0][:, ::-1]
@@ -54,20 +53,20 @@ def train(samples: Samples, weight_decay: float, tolerance: float) -> MatrixFit:
         travelled += size
 
         drifted = size <= 1e-7 * travelled
-        promising = share == 1 and (drifted or certificate.gap(matrix, image, loss) <= 0.7 * tolerance)
-        if promising or number == MAX_STEPS:
+        settled = certificate.settled(math.sqrt(max(bend, 0.0)), math.sqrt(max(loss, 0.0)))
+        promising = drifted or (settled and certificate.gap(matrix, image, loss) <= 0.7 * tolerance)
+        if (promising and share == 1) or number == _MAX_STEPS:
             matrix = (vectors * values) @ vectors.T
             loss, image = _residual(samples, values, vectors)
             gap = certificate.gap(matrix, image, loss)
             travelled, checks = 0.0, checks + 1
-            if gap <= tolerance or checks == _MAX_CHECKS:
+            if (gap <= tolerance and settled) or checks == _MAX_CHECKS:
                 break
     return MatrixFit(values, vectors, gap)
 
 
 def _residual(samples: Samples, values: Floats, vectors: Floats) -> tuple[float, Floats]:
     """‖r‖² and A*r, in double precision."""
-    COUNT[0] += 1
     root = math.sqrt(samples.d)
     factor = vectors * np.sqrt(values)
     loss, image = 0.0, np.zeros((samples.d, samples.d))
@@ -82,7 +81,6 @@ def _residual(samples: Samples, values: Floats, vectors: Floats) -> tuple[float,
 
 def _normal_product(samples: Samples, matrix: Floats) -> Floats:
     """A*A(matrix), in single precision."""
-    COUNT[1] += 1
     single = matrix.astype(np.float32)
     total = np.zeros_like(matrix)
     for inputs, _ in samples:
