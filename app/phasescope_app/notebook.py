@@ -8,11 +8,12 @@ page's link, as values or as text. A file is given by its path: `spectrum="targe
 import os
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from phasescope.settings import Choice
-from phasescope_app.export.compose import checked, compose, page_of, read_settings, write
+from phasescope_app.export.compose import checked, compose, page_of, read_settings
 from phasescope_app.export.figure import Figure
 from phasescope_app.page import Upload
 from phasescope_app.pages import PAGES
@@ -34,7 +35,7 @@ _PAGE = Choice(
 
 
 def _figure(name: Name, settings: dict[str, Any]) -> Figure:
-    names = list(name) if isinstance(name, list | tuple) else [name]
+    names: list[Any] = list(name) if isinstance(name, list | tuple) else [name]
     return compose(names, *read_settings(page_of(names), settings))
 
 
@@ -54,7 +55,8 @@ def table(name: Name, /, **settings: Any) -> "pd.DataFrame":
 
 def save(name: Name, path: str | os.PathLike[str], /, **settings: Any) -> None:
     """Write a plot to a path that ends in .svg, .pdf, .png or .csv."""
-    write(_figure(name, settings), path)
+    path = Path(path).expanduser()
+    path.write_bytes(_figure(name, settings).file(path.suffix.lower().removeprefix(".")))
 
 
 @cache
@@ -75,7 +77,7 @@ def dashboard(page: str = _PAGE.default, *, height: int = 800, **settings: Any) 
     if files := [upload.name for upload in shown.controls(Upload) if upload.name in settings]:
         raise ValueError(f"{files[0]} cannot be passed to the dashboard; choose the file on the page")
     # The lessons are the server's, so the page itself checks these two.
-    query = {name: str(settings.pop(name)) for name in ("lesson", "step") if name in settings}
+    query: dict[str, str] = {name: str(settings.pop(name)) for name in ("lesson", "step") if name in settings}
     known = shown.settings | display_settings(shown)
     query |= {name: known[name].text(value) for name, value in checked(known, settings, shown.name).items()}
     address = f"{_address().rstrip('/')}/{shown.path}"

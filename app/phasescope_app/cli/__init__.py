@@ -1,5 +1,7 @@
 """The `phasescope` command. Each subcommand is a module, imported only when it is called."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -46,6 +48,8 @@ def phasescope() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for bad input, 1 for any other failure."""
+    if arguments is None:  # the process is the command's own
+        _spare_collections()
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:
@@ -70,9 +74,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except Exception as error:
             if os.environ.get("PHASESCOPE_DEBUG"):
                 raise
-            expected = isinstance(error, RuntimeError | ImportError)
+            expected = isinstance(error, RuntimeError | ArithmeticError | ImportError)
             return _fail(error if expected else f"{error!r} (set PHASESCOPE_DEBUG=1 for the traceback)", 1)
     return status or 0
+
+
+def _spare_collections() -> None:
+    """A short command would spend a third of its time searching Numba's modules for garbage."""
+    atexit.register(gc.freeze)
+    if sys.argv[1:2] in (["solve"], ["sweep"], ["figure"]):
+        gc.set_threshold(200_000)
 
 
 def _say(kind: str, message: object) -> None:

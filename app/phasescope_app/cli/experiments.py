@@ -138,7 +138,9 @@ def _penalties(typed: Typed) -> Iterator[Planned]:
 
 
 def _curve(point: dict[str, Any]) -> Planned:
-    along = {name: point[name] for name in ("alpha", "weight_decay", "width_ratio") if name in point}
+    along: dict[str, Any] = {
+        name: point[name] for name in ("alpha", "weight_decay", "width_ratio") if name in point
+    }
     fixed = {name: value for name, value in point.items() if name not in along}
     teacher, features = build(fixed)
     arguments = {"teacher": teacher, "method": point["method"], "features": features, **along}
@@ -187,5 +189,5 @@ def warn_of_unconverged(table: Table) -> None:
             if "worst_gap" in table
             else "did not converge, so those errors are not to be trusted"
         )
-        count = f"{missed.sum()} seeds at {np.count_nonzero(missed)} of {missed.size} points"
-        warnings.warn(f"{count} {fate}", stacklevel=1)
+        runs = table["seeds"].sum() + missed.sum() * ("worst_gap" in table)
+        warnings.warn(f"{missed.sum()} of {runs} runs {fate}", stacklevel=1)

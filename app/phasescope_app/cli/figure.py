@@ -13,9 +13,10 @@ from phasescope_app.cli.options import flag, parse_one
 from phasescope_app.cli.output import check_writable, progress, tell
 from phasescope_app.cli.sections import File, Sectioned, Typed, refuse_others
 from phasescope_app.export import FORMS
-from phasescope_app.export.compose import compose, page_of, read_settings, write
+from phasescope_app.export.compose import compose, page_of, read_settings
+from phasescope_app.export.figure import Figure, plot_settings
 from phasescope_app.export.presets import PRESETS
-from phasescope_app.page import Page, Scene, Upload, Values
+from phasescope_app.page import Page, Upload, Values
 from phasescope_app.pages import PAGES
 from phasescope_app.sliders import sliders
 
@@ -28,7 +29,7 @@ def _options(page: Page) -> list[Setting]:
         File(name=each.name, label=each.label, help=f"{each.label}. {each.help}")
         for each in page.controls(Upload)
     ]
-    return [*page.settings.values(), *files]
+    return [*plot_settings(page).values(), *files]
 
 
 def _list(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
@@ -101,34 +102,36 @@ def figure(names: tuple[str, ...], paths: tuple[Path, ...], sweep: str | None, t
     }
     values, files = read_settings(page, given)
     drawn = compose(names, values, files)
-    scene = drawn.plots[0].scene
-    for name in typed.keys() & set(page.unused(scene)) if names[0] not in PRESETS else ():
-        warnings.warn(f"{flag(name)} has no effect with these settings", stacklevel=1)
-    for path in paths:
-        if path.suffix.lower() == ".html":
-            path.write_text(
-                _slider_page(names, values, files, *_sweep(page, scene, sweep, names)), encoding="utf-8"
-            )
-        else:
-            write(drawn, path)
+    for name in sorted(typed.keys() & drawn.unused()):
+        warnings.warn(f"{flag(name)} has no effect on this figure", stacklevel=1)
+    for plot in drawn.plots:
+        if not plot.chart.series and plot.chart.table is None:
+            advice = "If it needs a simulation, run `phasescope simulate` with the same settings first"
+            warnings.warn(f"{plot.view.name} has nothing to show. {advice}", stacklevel=1)
+    forms = {path: path.suffix.lower()[1:] for path in paths}
+    contents = {  # all are made before any is written
+        path: _slider_page(names, values, files, *_sweep(drawn, sweep))
+        if form == "html"
+        else drawn.file(form)
+        for path, form in forms.items()
+    }
+    for path, content in contents.items():
+        path.write_bytes(content)
         click.echo(f"Wrote {path}.")
     if drawn.note:
         tell(drawn.note)
 
 
-def _sweep(
-    page: Page, scene: Scene, text: str | None, names: tuple[str, ...]
-) -> tuple[Setting, list[Any], int]:
-    """The swept setting, its values, and the place among them of the scene's own value."""
-    if text is None and names[0] in PRESETS:
-        raise click.UsageError("name the setting for the slider of a preset, as in --sweep noise")
+def _sweep(drawn: Figure, text: str | None) -> tuple[Setting, list[Any], int]:
+    """The swept setting, its values, and the place among them of the figure's own value."""
+    page, scene = drawn.page, drawn.plots[0].alone
     name, _, listed = (text or page.sweep).partition("=")
     name = name.strip().lower().lstrip("-").replace("-", "_")
-    tracks = sliders(page, scene)
+    tracks = {name: track for name, track in sliders(page, scene).items() if name in plot_settings(page)}
     if name not in tracks:
         raise click.UsageError(f"--sweep must be one of {', '.join(tracks)}; got {quote(name)}")
-    if name in page.unused(scene):
-        raise click.UsageError(f"--sweep {name} has no effect with these settings")
+    if name in drawn.unused():
+        raise click.UsageError(f"--sweep {name} has no effect on this figure")
     track, own = tracks[name], scene.values[name]
     if listed:
         values = parse_values(track.setting, listed)
@@ -140,10 +143,10 @@ def _sweep(
 
 def _slider_page(
     names: tuple[str, ...], values: Values, files: Values, setting: Setting, steps: list[Any], start: int
-) -> str:
+) -> bytes:
     from phasescope_app.export.slider import slider_page
 
     with progress("frames") as report:
         return slider_page(
             lambda step: compose(names, {**values, setting.name: step}, files), setting, steps, start, report
-        )
+        ).encode()

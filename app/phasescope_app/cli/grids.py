@@ -86,4 +86,5 @@ def batches(grid: Grid, most: int) -> Iterator[dict[str, Any]]:
 
 def _stretches(values: list[Any]) -> Iterator[str | Floats]:
     for kind, run in groupby(values, type):
-        yield from run if kind is str else [np.array(list(run), float)]
+        stretch = list(run)
+        yield from stretch if kind is str else [np.array(stretch, float)]

@@ -72,10 +72,15 @@ def option(setting: Setting, envvar: str | None = None, **more: Any) -> Callable
     The variable `envvar` of the environment stands in for a missing option. `more` goes to `click.option`.
     """
     name = flag(setting.name)
-    common = {"default": setting.default, "help": describe(setting), "envvar": envvar, "show_envvar": True}
+    common: dict[str, Any] = {
+        "default": setting.default,
+        "help": describe(setting),
+        "envvar": envvar,
+        "show_envvar": True,
+    }
     if isinstance(setting, Flag):
         return click.option(f"{name}/--no-{name[2:]}", setting.name, **common | more)
-    typed = {"type": _Parsed(setting), "metavar": metavar(setting)}
+    typed: dict[str, Any] = {"type": _Parsed(setting), "metavar": metavar(setting)}
     return click.option(name, setting.name, **common | typed | more)
 
 

@@ -10,7 +10,7 @@ from phasescope_app.cli.sections import Sectioned, Typed
 @click.command(cls=Sectioned, sections=theory.SECTIONS)
 @output_options
 def solve(typed: Typed, output: Output) -> None:
-    """The theory at one point: the risk and phase of a shallow network, or a method's error on a deep teacher.
+    """The theory at one point: a shallow network's risk and phase, or a method's error on a deep teacher.
 
     For the shallow networks, `slope` is d ln risk / d ln n, `delta` is the size of the noise on the learned
     weights, and `cutoff` is the amount by which they are shrunk.

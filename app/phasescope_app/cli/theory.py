@@ -7,7 +7,7 @@ import phasescope as ps
 from phasescope.deep import settings as deep
 from phasescope.deep.presets import build
 from phasescope_app.cli import papers
-from phasescope_app.cli.grids import batches, points, size
+from phasescope_app.cli.grids import Grid, batches, points, size
 from phasescope_app.cli.sections import Typed
 from phasescope_app.export.tables import Table, table_of
 from phasescope_app.settings import Several
@@ -85,7 +85,9 @@ def _deep(typed: Typed) -> Work:
 
     def tables() -> Iterator[Table]:
         for grid in grids:
-            along = {name: grid[name] for name in ("width_ratio", "weight_decay", "alpha") if name in grid}
+            along: Grid = {
+                name: grid[name] for name in ("width_ratio", "weight_decay", "alpha") if name in grid
+            }
             for point in points({name: grid[name] for name in grid if name not in along}):
                 teacher, features = build(point)
                 for batch in batches(along, _BATCH // 8):
@@ -104,7 +106,8 @@ def _predicted(
         columns["bayes_error"] = ps.deep.error(teacher, bayes, arguments["alpha"]).error
         columns["gap"] = columns["error"] - columns["bayes_error"]
     if "optimal" in extras and method not in deep.BAYES_METHODS:
-        best = ps.deep.error(teacher, method, **arguments | {"weight_decay": deep.OPTIMAL})
+        tuned = {name: value for name, value in arguments.items() if name != "weight_decay"}
+        best = ps.deep.error(teacher, method, **tuned)
         columns |= {"optimal_weight_decay": best.weight_decay, "optimal_error": best.error}
     if "teacher" in extras:
         columns |= {"rho": teacher.rho, "epsilon_r": teacher.epsilon_r}

@@ -5,6 +5,7 @@ import shlex
 from typing import Any
 
 from phasescope.settings import Flag, Setting
+from phasescope_app.export.figure import plot_settings
 from phasescope_app.page import Page, Scene, Upload, View
 
 _LINE = 88
@@ -12,7 +13,7 @@ _LINE = 88
 
 def changes(page: Page, scene: Scene) -> dict[str, Any]:
     """The settings that differ from the defaults, then a stand-in name for each uploaded file in use."""
-    values = {name: scene.values[name] for name in page.settings}
+    values = {name: scene.values[name] for name in plot_settings(page)}
     implied = page.defaults
     files = {}
     for upload in page.controls(Upload):

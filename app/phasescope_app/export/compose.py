@@ -91,9 +91,3 @@ def compose(names: Sequence[str], values: Values, files: Values) -> Figure:
         return PRESETS[names[0]].figure(page, scene, values)
     plots = tuple(Plot.of(page.view(name), scene) for name in dict.fromkeys(names))
     return Figure(plots[0].title if len(plots) == 1 else page.title, page, plots)
-
-
-def write(figure: Figure, path: str | os.PathLike[str]) -> None:
-    """Write a figure in the format that the path's ending names."""
-    content = figure.file(Path(path).suffix.lower().removeprefix("."))
-    Path(path).expanduser().write_bytes(content)

@@ -12,14 +12,16 @@ import matplotlib.figure
 import matplotlib.style
 import matplotlib.text
 import matplotlib.ticker
-import matplotlib.transforms
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Polygon
+from matplotlib.textpath import text_to_path
+from matplotlib.transforms import offset_copy
 
 from phasescope_app.charts.chart import Area, Chart, ColourBar, Label, Line, Mark, Points
 from phasescope_app.charts.layers import DASHES
@@ -28,8 +30,11 @@ from phasescope_app.charts.ticks import ticks
 from phasescope_app.export.figure import Figure
 
 _POINTS_PER_PIXEL = 0.72
+_PANEL_INCHES = {1: (5.0, 3.3), 2: (3.9, 2.9), 3: (3.0, 2.35)}  # by the number of columns
+_LEGEND_SIZE = 8
+_LEGEND_LINE, _NOTE_LINE = 0.18, 0.125  # inches
 _MARKERS = {"circle": "o", "square": "s", "diamond": "d", "triangle": "^"}
-_STYLE = {
+STYLE = {
     "font.size": 8.5,
     "axes.titlesize": 8.5,
     "axes.linewidth": 0.6,
@@ -37,7 +42,7 @@ _STYLE = {
     "ytick.major.width": 0.6,
     "xtick.labelsize": 8,
     "ytick.labelsize": 8,
-    "legend.fontsize": 8,
+    "legend.fontsize": _LEGEND_SIZE,
     "lines.scale_dashes": False,
     "lines.solid_joinstyle": "round",
     "pdf.fonttype": 42,  # embedded TrueType, since journals refuse Type 3
@@ -52,57 +57,55 @@ _DRAWING = threading.Lock()
 def render(figure: Figure, form: str) -> bytes:
     """The figure as "svg", "pdf" or "png", always on white, with its settings in the metadata."""
     maker = f"phasescope {version('phasescope')}"
-    metadata: dict[str, Any] = {
+    metadata: dict[str, dict[str, Any]] = {
         "svg": {"Creator": maker, "Description": figure.description(), "Date": None},
         "pdf": {"Creator": maker, "Subject": figure.description(), "CreationDate": None},
         "png": {"Software": maker, "Description": figure.description()},
-    }[form]
+    }
     file = io.BytesIO()
-    with _DRAWING, matplotlib.style.context(["default", _STYLE]):
-        layout(figure).savefig(file, format=form, dpi=300, metadata={"Title": figure.title, **metadata})
+    with _DRAWING, matplotlib.style.context(["default", STYLE]):
+        layout(figure).savefig(file, format=form, dpi=300, metadata={"Title": figure.title, **metadata[form]})
     return file.getvalue()
 
 
 def layout(figure: Figure) -> matplotlib.figure.Figure:
-    """The plots in a grid. They share one legend below them, unless a name would stand for two looks."""
+    """The plots in a grid, with their legends below them. Plots of one view share one legend."""
     charts = [plot.still for plot in figure.plots]
     columns = min(figure.columns, len(charts))
     rows = math.ceil(len(charts) / columns)
-    width, height = {1: (5.0, 3.3), 2: (3.9, 2.9)}.get(columns, (3.0, 2.35))
+    width, height = _PANEL_INCHES.get(columns, _PANEL_INCHES[3])
     shared = len({plot.view.name for plot in figure.plots}) == 1
-    groups = [charts] if shared else [[chart] for chart in charts]
-    legends = [
-        list({mark.name: mark for chart in group for mark in chart.legend}.values()) for group in groups
-    ]
+    legends = [chart.legend for chart in charts]
+    if shared:
+        legends = [list({mark.name: mark for legend in legends for mark in legend}.values())]
     across = [_legend_columns(legend, width * (columns if shared else 1)) for legend in legends]
     lines = max(math.ceil(len(legend) / count) for legend, count in zip(legends, across, strict=True))
-    size = (width * columns, height * rows + 0.18 * lines * (1 if shared else rows))
-    sheet = matplotlib.figure.Figure(size, layout="constrained")
-    for at, (plot, chart) in enumerate(zip(figure.plots, charts, strict=True)):
+    notes = [textwrap.wrap(chart.note, round(16 * width)) for chart in charts]
+    height += _NOTE_LINE * max(map(len, notes)) + _LEGEND_LINE * lines / (rows if shared else 1)
+    sheet = matplotlib.figure.Figure((width * columns, height * rows), layout="constrained")
+    for at, (plot, chart, note) in enumerate(zip(figure.plots, charts, notes, strict=True)):
         axes = sheet.add_subplot(rows, columns, at + 1)
-        _draw(axes, chart)
+        _draw(axes, chart, "\n".join(note))
         if len(charts) > 1:
             axes.set_title(_typeset(f"({ascii_lowercase[at]}) {plot.title}"), loc="left")
         if not shared and legends[at]:
-            below = matplotlib.transforms.offset_copy(
-                axes.transAxes, sheet, y=-0.42 - 0.15 * bool(chart.note)
-            )
-            axes.legend(
-                **_legend(legends[at], across[at]),
-                loc="upper center",
-                bbox_to_anchor=(0.5, 0),
-                bbox_transform=below,
-            )
+            below = offset_copy(axes.transAxes, sheet, y=-0.42 - _NOTE_LINE * len(note))
+            place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+            axes.legend(**_legend(legends[at], across[at]) | place)
     if shared and legends[0]:
         sheet.legend(**_legend(legends[0], across[0]), loc="outside lower center")
     return sheet
 
 
 def _legend_columns(legend: list[Mark], inches: float) -> int:
-    """The most columns that fit, judged by the number of letters."""
+    """The fewest columns that give the fewest lines within a width."""
+    font = FontProperties(size=_LEGEND_SIZE)
+    names = (" ".join(mark.name.split()) for mark in legend)
+    texts = [text_to_path.get_text_width_height_descent(name, font, False)[0] for name in names]
+    widths = np.array(texts) + 3.7 * _LEGEND_SIZE  # with the swatch and the gaps
     for count in range(len(legend), 1, -1):
-        stacks = np.array_split([len(mark.name) for mark in legend], count)
-        if sum(0.45 + 0.062 * stack.max() for stack in stacks) <= 0.95 * inches:
+        stacks = np.array_split(widths, count)
+        if sum(stack.max() for stack in stacks) <= 0.95 * 72 * inches:
             return math.ceil(len(legend) / len(stacks[0]))
     return 1
 
@@ -110,7 +113,7 @@ def _legend_columns(legend: list[Mark], inches: float) -> int:
 def _legend(legend: list[Mark], columns: int) -> dict[str, Any]:
     return {
         "handles": [_swatch(mark) for mark in legend],
-        "labels": [_typeset(mark.name) for mark in legend],
+        "labels": [_typeset(textwrap.fill(mark.name, 64)) for mark in legend],
         "ncols": columns,
         "frameon": False,
         "columnspacing": 1.2,
@@ -122,7 +125,7 @@ def _typeset(text: str) -> str:
     return text.replace("$", r"\$").replace("n_eff", r"$n_\mathrm{eff}$")
 
 
-def _draw(axes: Axes, chart: Chart) -> None:
+def _draw(axes: Axes, chart: Chart, note: str) -> None:
     for axis, side in (chart.x, "x"), (chart.y, "y"):
         axes.set(**{f"{side}scale": "log" if axis.log else "linear", f"{side}lim": (axis.low, axis.high)})
         drawn, labelled = getattr(axes, f"{side}axis"), ticks(axis)
@@ -138,10 +141,15 @@ def _draw(axes: Axes, chart: Chart) -> None:
             axes.add_artist(_artist(bars, chart)).set_in_layout(False)
     if chart.colour_bar:
         _colour_bar(axes, chart.colour_bar)
-    if chart.note:
-        note = _typeset(textwrap.fill(chart.note, 52))
-        place = {"xycoords": axes.xaxis.label, "xytext": (0, -3), "textcoords": "offset points"}
-        axes.annotate(note, (0.5, 0), ha="center", va="top", size=7, color=resolve("muted"), **place)
+    if note:
+        place: dict[str, Any] = {
+            "xycoords": axes.xaxis.label,
+            "xytext": (0, -3),
+            "textcoords": "offset points",
+        }
+        axes.annotate(
+            _typeset(note), (0.5, 0), ha="center", va="top", size=7, color=resolve("muted"), **place
+        )
 
 
 def _artist(mark: Mark | Label, chart: Chart) -> Artist:
@@ -151,7 +159,7 @@ def _artist(mark: Mark | Label, chart: Chart) -> Artist:
             mark.y,
             _typeset(mark.text),
             color=resolve(mark.colour),
-            horizontalalignment=mark.align,
+            ha=mark.align,
             verticalalignment="center_baseline",
             fontsize=mark.size * _POINTS_PER_PIXEL,
             fontweight="bold" if mark.bold else "normal",

@@ -7,11 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from phasescope.settings import Setting
 from phasescope_app.charts.chart import Axis, Chart, Mark, Points
 from phasescope_app.export.tables import Table, csv_blocks, joined, table_of
 from phasescope_app.page import Page, Scene, View
 
 FORMS = ("svg", "pdf", "png", "csv")
+_FOR_NEW_RUNS = ("seeds", "measurements")  # a plot shows every stored run, whatever these are
+
+
+def plot_settings(page: Page) -> dict[str, Setting]:
+    """The settings of a page on which a plot can depend."""
+    return {
+        name: setting
+        for name, setting in page.settings.items()
+        if name not in _FOR_NEW_RUNS and setting not in page.tabs
+    }
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,11 @@ class Plot:
     @classmethod
     def of(cls, view: View, scene: Scene, title: str = "") -> "Plot":
         return cls(view, scene, view.draw(scene), title or view.title)
+
+    @property
+    def alone(self) -> Scene:
+        """The scene of a page that presents only this plot, whichever tab was open."""
+        return self.scene.but(present=True, plots=(self.view.name,))
 
     @property
     def still(self) -> Chart:
@@ -53,13 +69,19 @@ class Figure:
 
         return render(self, form)
 
-    def settings(self, scene: Scene) -> dict[str, Any]:
-        """The settings that have an effect on a scene, as numbers, truth values and text."""
-        unused = self.page.unused(scene)
+    def unused(self) -> set[str]:
+        """The controls that have no effect on any of the plots."""
+        return set.intersection(*(set(self.page.unused(plot.alone)) for plot in self.plots))
+
+    def settings(self, plot: Plot) -> dict[str, Any]:
+        """The settings that have an effect on a plot, as numbers, truth values and text."""
+        options = {option.name for view in self.page.views for option in view.options}
+        options -= {option.name for option in plot.view.options}
+        skipped = {*self.page.unused(plot.alone), *options}
         return {
-            name: value if isinstance(value := scene.values[name], int | float) else setting.text(value)
-            for name, setting in self.page.settings.items()
-            if name not in unused
+            name: value if isinstance(value := plot.scene.values[name], int | float) else setting.text(value)
+            for name, setting in plot_settings(self.page).items()
+            if name not in skipped
         }
 
     def description(self) -> str:
@@ -67,7 +89,8 @@ class Figure:
         lines = [self.note] if self.note else []
         for plot in self.plots:
             for name, scene in plot.scenes or [("", plot.scene)]:
-                listed = ", ".join(f"{key}={value}" for key, value in self.settings(scene).items())
+                settings = self.settings(replace(plot, scene=scene))
+                listed = ", ".join(f"{key}={value}" for key, value in settings.items() if value != "")
                 lines.append(f"{', '.join(filter(None, (plot.title, name)))}: {listed}")
         return "\n".join(lines)
 
@@ -79,8 +102,8 @@ class Figure:
             for data in self._data(plot):
                 name = str(data["series"][0]) if "series" in data else ""
                 scene = next((each for key, each in plot.scenes if name.split(", ")[0] == key), plot.scene)
-                settings = {f"setting_{key}": value for key, value in self.settings(scene).items()}
-                parts.append(table_of(panel | data | settings))
+                settings = self.settings(replace(plot, scene=scene))
+                parts.append(table_of(panel | data | {f"setting_{key}": settings[key] for key in settings}))
         if not parts:
             raise ValueError(f"this plot has no numbers to write. {self.plots[0].chart.note}".strip())
         return joined(parts)
@@ -99,7 +122,7 @@ class Figure:
 
         def name(axis: Axis) -> str:
             label = axis.label.replace("×", "times").replace("√", "sqrt").replace("/", " over ")
-            return labelled.get(axis.label) or "_".join(re.findall("[a-z0-9]+", label.lower()))
+            return labelled.get(axis.label.split(",")[0]) or "_".join(re.findall("[a-z0-9]+", label.lower()))
 
         x, y = name(chart.x), name(chart.y)
         return (x, y) if x and y and x != y else ("x", "y")
@@ -107,7 +130,11 @@ class Figure:
 
 def series_table(mark: Mark, x: str, y: str) -> Table:
     """A series' points, with its error bars and extra columns."""
-    columns = {"series": mark.name, x: np.asarray(mark.x, float), y: np.asarray(mark.y, float)}
+    columns: dict[str, Any] = {
+        "series": mark.name,
+        x: np.asarray(mark.x, float),
+        y: np.asarray(mark.y, float),
+    }
     if isinstance(mark, Points) and mark.error is not None:
         columns["error_bar"] = np.asarray(mark.error, float)
     return table_of(columns | {name: values for name, values in mark.extra.items() if name not in columns})

@@ -57,6 +57,8 @@ def _overlay(figure: Figure, plot: Plot, width: int, height: int) -> hv.Overlay:
         logy=chart.y.log,
         xlim=(chart.x.low, chart.x.high),
         ylim=(chart.y.low, chart.y.high),
+        xticks=list(chart.x.named) or None,
+        yticks=list(chart.y.named) or None,
         frame_width=width,
         frame_height=height,
         legend_position="bottom" if chart.colour_bar else "right",
@@ -110,7 +112,11 @@ def _decoration(marks: list[Any], chart: Chart, x: hv.Dimension, y: hv.Dimension
         shapes = [
             shape(*mark.outline(), band=colours.index(mark.colour) + 0.5, alpha=mark.alpha) for mark in mapped
         ]
-        look = {"color": "band", "cmap": list(map(resolve, colours)), "clim": (0, len(colours))}
+        look: dict[str, Any] = {
+            "color": "band",
+            "cmap": list(map(resolve, colours)),
+            "clim": (0, len(colours)),
+        }
         if chart.colour_bar:
             edges = [(at, text) for at, text in enumerate(chart.colour_bar.edges) if text]
             look |= {"colorbar": True, "clabel": chart.colour_bar.label, "cticks": edges}

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 import phasescope as ps
+from phasescope.deep import presets as deep
 from phasescope.settings import number_text
-from phasescope_app.charts.chart import Axis, Chart, Line, Mark
+from phasescope_app.charts.chart import Axis, Chart, Line, Mark, Points
 from phasescope_app.export.figure import Figure, Plot
 from phasescope_app.page import Page, Scene, Values, View
+from phasescope_app.pages.deep.places import preset_values
 from phasescope_app.pages.shallow.problems import setups, window
 from phasescope_app.pages.shallow.simulations import stored_keys
 
@@ -56,8 +58,9 @@ def _overlaid(view: View, title: str, scenes: dict[str, Scene]) -> Plot:
 
 def _key(mark: Mark) -> Mark:
     """A series with no points, which explains a kind of line or marker in the legend."""
-    empty = replace(mark, x=np.zeros(0), y=np.zeros(0), colour="muted", extra={})
-    return empty if getattr(empty, "error", None) is None else replace(empty, error=None)  # type: ignore[call-arg]
+    if isinstance(mark, Points):
+        mark = replace(mark, error=None)
+    return replace(mark, x=np.zeros(0), y=np.zeros(0), colour="muted", extra={})
 
 
 def _networks(scene: Scene) -> list[Scene]:
@@ -103,6 +106,10 @@ def _decays(page: Page, whole: Scene) -> Iterator[Plot]:
         yield _overlaid(page.view("risk_decay"), scene.network.capitalize(), scenes)
 
 
+def _screen(page: Page, scene: Scene) -> Iterator[Plot]:
+    return (Plot.of(view, scene) for view in page.views if view.shown(scene))
+
+
 PRESETS = {
     "shallow_fig2": Preset(
         "shallow",
@@ -121,7 +128,7 @@ PRESETS = {
         "Our choice: γ = 1 and the range of n_eff.",
         _sizes,
         {"network": "both", "bayes": False},
-        ("d", "weight_decay", "own_spectrum"),
+        ("d", "n_eff", "weight_decay", "own_spectrum"),
     ),
     "shallow_fig8": Preset(
         "shallow",
@@ -130,6 +137,12 @@ PRESETS = {
         "Our choice: γ = 1, Δ = 0.5 and the range of λ.",
         _decays,
         {"network": "diagonal", "d": 200, "bayes": False},
-        ("n_eff",),
+        ("n_eff", "weight_decay"),
     ),
+}
+PRESETS |= {
+    name: Preset(
+        "deep", each.title, f"{each.note} The plots are the dashboard's.", _screen, preset_values(each), (), 2
+    )
+    for name, each in deep.PRESETS.items()
 }

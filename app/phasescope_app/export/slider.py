@@ -1,5 +1,7 @@
 """A figure at each value of one setting, as a single HTML file that needs no server and no network."""
 
+import base64
+import gzip
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -48,7 +50,7 @@ def slider_page(
         figure = figure_at(value)
         if [plot.view for plot in figure.plots] != [plot.view for plot in first.plots]:
             raise ValueError(f"{setting.name} changes the panels of this figure, so it cannot be swept")
-        html = {"summary": figure.page.summary(figure.plots[0].scene)} if one_scene else {}
+        html = {"summary": figure.page.summary(figure.plots[0].alone)} if one_scene else {}
         plots = {}
         for number, plot in enumerate(figure.plots):
             name, update = f"plot{number}", plot_update(plot.chart, "light")
@@ -65,7 +67,7 @@ def slider_page(
         last=len(values) - 1,
         fixed=_fixed(first, setting) if one_scene else "",
         canvases=canvases(views),
-        data=Markup(data.decode().replace("<", r"\u003c")),
+        data=base64.b64encode(gzip.compress(data, 4, mtime=0)).decode(),
         bokeh=Markup(Path(static_path(), "js", "bokeh.min.js").read_text(encoding="utf-8")),
     )
 
@@ -77,7 +79,7 @@ def _numbered(pool: _Pool, pieces: dict[str, Any]) -> dict[str, int]:
 def _fixed(figure: Figure, swept: Setting) -> str:
     """The settings of the model that stay as they are."""
     scene = figure.plots[0].scene
-    used = figure.settings(scene)
+    used = {name: value for plot in figure.plots for name, value in figure.settings(plot).items()}
     return ", ".join(
         setting.label
         if used[setting.name] is True

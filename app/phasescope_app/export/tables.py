@@ -1,4 +1,4 @@
-"""Tables as CSV, JSON and aligned text. A table maps names to arrays of one length; NaN is a missing number."""
+"""Tables as CSV, JSON and aligned text. A table maps names to arrays of one length; NaN is missing."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -82,9 +82,12 @@ def records(table: Table) -> list[dict[str, Any]]:
 
 def json_blocks(table: Table) -> Iterator[str]:
     """A list with one object for each row. A missing number is null."""
+    opening = "{" + orjson.dumps(next(iter(table))).decode() + ":"
     yield "["
     for number, block in enumerate(_blocks(table)):
-        yield ("," if number else "") + "\n" + b",\n".join(map(orjson.dumps, records(block))).decode()
+        yield "," * bool(number) + orjson.dumps(records(block)).decode()[1:-1].replace(
+            opening, "\n" + opening
+        )
     yield "\n]\n"
 
 
