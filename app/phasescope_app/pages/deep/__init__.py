@@ -94,7 +94,7 @@ _VIEWS = (
         moves=("alpha",),
         read=curves.read_errors,
     ),
-    _decay_view("error_decay", "Error against weight decay", linear=False),
+    _decay_view("error_decay", "Error against λ", linear=False),
     _decay_view("error_decay_linear", "Error near λ = 0", linear=True),
     _view("bayes_gap", "Gap to Bayes", curves.bayes_gaps, _LOG_Y, moves=("alpha",), read=curves.read_gaps),
     _view(
@@ -116,9 +116,9 @@ _VIEWS = (
         moves=("alpha",),
     ),
     _view("layer_variance", "Signal and noise, layer by layer", equivalence.layers, _LINEAR),
-    _covariance_view("covariance", "Covariance entries", "entries", _LINEAR),
-    _covariance_view("covariance_eigenvalues", "Covariance eigenvalues", "eigenvalues", (True, True)),
-    _covariance_view("covariance_discrepancy", "Covariance discrepancy", "discrepancy", _LINEAR),
+    _covariance_view("covariance", "Layer covariance", "entries", _LINEAR),
+    _covariance_view("covariance_eigenvalues", "Layer spectra", "eigenvalues", (True, True)),
+    _covariance_view("covariance_discrepancy", "Covariance error", "discrepancy", _LINEAR),
     _view("output_histogram", "Histogram of the output", equivalence.histogram, _LINEAR),
     _view("output_quantiles", "Quantiles of the output", equivalence.quantiles, _LINEAR),
     _view(

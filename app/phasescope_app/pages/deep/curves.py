@@ -37,13 +37,13 @@ _ROUNDING = 1e-11  # a gap below this share of the error is zero
 
 
 def samples_axis(alpha: float) -> Axis:
-    """The slider's range, or a round one that holds a typed value."""
+    """The slider's range, or a round one that holds a typed value. A click in its margin does not count."""
     assert ALPHA.slider
-    high = ALPHA.slider[1]
+    high, alpha = ALPHA.slider[1], alpha / 1.03
     if alpha > high:
         unit = 10.0 ** math.floor(math.log10(alpha))
         high = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= alpha)
-    return Axis(SAMPLES_LABEL, 0, 1.02 * high, log=False)
+    return Axis(SAMPLES_LABEL, 0, 1.025 * high, log=False)
 
 
 def learning_curves(scene: Scene) -> Chart:
@@ -151,12 +151,10 @@ def _learning_curves(scene: Scene) -> Chart:
     y = replace(y, low=y.at(-0.04))
     limit = (
         Line([x.low, x.high], [floor] * 2, "muted", "Floor", "dotted", 1, listed=False),
-        Label(
-            x.at(0.015), floor - 0.045 * (y.high - y.low), "Floor, with endless samples", "muted", "left", 10
-        ),
+        Label(x.at(0.015), floor - 0.045 * (y.high - y.low), "Limit as n/d → ∞", "muted", "left", 10),
     )
     notes.append(runs.caption(scene, (each for found in simulated.values() for each in found)))
-    return Chart(x, y, (*limit, *beside, *lines, *points), note=" ".join(notes).strip())
+    return Chart(x, y, (*limit, *lines, *beside, *points), note=" ".join(notes).strip())
 
 
 def simulated_points(method: str, estimates: list[runs.Estimate]) -> Points:
@@ -177,34 +175,33 @@ def _gap_heights(scene: Scene) -> dict[str, tuple[Floats, Floats]]:
     return {method: (curve.alpha, _gap(curve, bayes)) for method, curve in curves.items()}
 
 
+def _open_gaps(scene: Scene) -> dict[str, tuple[Floats, Floats]]:
+    return {method: curve for method, curve in _gap_heights(scene).items() if curve[1].any()}
+
+
 @remembered(without=("alpha",))
 def _gaps(scene: Scene) -> Chart:
-    heights = _gap_heights(scene)
-    lines = [LOOKS[method].line(*curve) for method, curve in heights.items() if curve[1].any()]
-    beside = _pinned(
-        scene, lambda pin: {key: each for key, each in _gap_heights(pin).items() if each[1].any()}
-    )
-    paired = {method: runs.gaps(scene, method) for method in heights}
-    # Ridge at its best λ is the very fit that stands for Bayes, so its paired gap is exactly 0.
-    simulated = {method: found for method, found in paired.items() if any(each.mean for each in found)}
+    heights = _open_gaps(scene)
+    lines = [LOOKS[method].line(*curve) for method, curve in heights.items()]
+    beside = _pinned(scene, _open_gaps)
+    simulated = {method: found for method in heights if (found := runs.gaps(scene, method))}
     points = [simulated_points(method, found) for method, found in simulated.items()]
 
     # Every gap closes at α = 0 and wherever λ happens to be best, so the axis follows the bulk of each curve.
     tallest = _TALLEST * (model(scene).teacher.output_variance if scene.task == "regression" else 1)
     sizes = [np.asarray(mark.y)[np.asarray(mark.y) > 0] for mark in (*lines, *beside, *points)]
-    spans = [np.quantile(np.minimum(size, tallest), [0.15, 1]) * [0.5, 1] for size in sizes if size.size]
+    spans = [
+        np.quantile(np.minimum(size, tallest), [0.15, 1, 1]) * [0.5, 0.03, 1] for size in sizes if size.size
+    ]
     y = Axis.around("Error above Bayes", [], *spans, span=1e8)
 
     notes = _curves(scene)[1]
-    if closed := [LOOKS[method].name.lower() for method, curve in heights.items() if not curve[1].any()]:
-        notes.append(f"No gap in the limit: {', '.join(closed)}.")
-    estimates = [each for found in simulated.values() for each in found]
-    if estimates:
-        below = sum(each.mean < y.low for each in estimates)
-        notes.append(
-            f"Open markers: paired runs at d = {scene.d}{f', {below} below the axis' * bool(below)}."
-        )
-    return Chart(scene.axis, y, (*beside, *lines, *points), note=" ".join(notes))
+    if closed := [LOOKS[method].name.lower() for method in _gap_heights(scene) if method not in heights]:
+        notes.append(f"No gap for {' or '.join(closed)}.")
+    if simulated:
+        below = sum(each.mean < y.low for found in simulated.values() for each in found)
+        notes.append(f"Open markers: paired trials{f', {below} below the axis' * bool(below)}.")
+    return Chart(scene.axis, y, (*lines, *beside, *points), note=" ".join(notes))
 
 
 @remembered(without=("alpha", "weight_decay"))

@@ -133,7 +133,7 @@ def eigenvalues(result: Equivalence, x: Axis, y: Axis) -> Chart:
 
 @_check(
     _layer_axis("Hidden layer", 1, 3, {}),
-    Axis("‖measured − predicted‖² / ‖measured‖²", 0, 0.01, log=False),
+    Axis("Squared relative discrepancy", 0, 0.01, log=False),
     by_layer=True,
 )
 def discrepancy(result: Equivalence, x: Axis, y: Axis) -> Chart:

@@ -38,8 +38,10 @@ def draw(scene: Scene) -> Chart:
     )
     notes = ["The point lies beyond the edge."] * ((x, y) != (scene.alpha, scene.width_ratio))
     if weight_decay not in (OPTIMAL, scene.weight_decay):
-        why = "the best λ removes the ridge" if scene.weight_decay == OPTIMAL else "features admit no less"
-        notes.append(f"Drawn at λ = 0: {why}.")
+        best = scene.weight_decay == OPTIMAL
+        notes.append(
+            "The best λ would remove the peak at n = k." if best else "Random features admit no λ below 0."
+        )
     return replace(chart, cursor=cursor, note=" ".join(notes))
 
 
@@ -53,7 +55,7 @@ def read(scene: Scene, alpha: float, width_ratio: float) -> str:
     return "\n".join([*lines, f"Bayes {figure_text(at_point(scene, 'bayes_regression', alpha=alpha).error)}"])
 
 
-@remembered(without=("alpha", "width_ratio"))
+@remembered(without=("alpha", "width_ratio", "d", "seeds", "pins"))
 def _background(scene: Scene) -> Chart:
     chosen = model(scene)
     nodes = _X.at(np.linspace(0, 1, chosen.points(COARSE if scene.draft else FULL, 21)))

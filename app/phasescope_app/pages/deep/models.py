@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from phasescope import deep
@@ -124,8 +125,8 @@ def pins(scene: Scene, *, ignore: tuple[str, ...]) -> Iterator[tuple[Scene, str,
 def pinned_lines(curves: dict[str, tuple[ArrayLike, ArrayLike]], colour: str, name: str) -> list[Line]:
     """One pin's curves, by method. They keep each method's dashes, and share one entry in the legend."""
     return [
-        Line(x, y, colour, f"{name} ({LOOKS[method].name})", LOOKS[method].dash, 1.1, listed=not index)
-        for index, (method, (x, y)) in enumerate(curves.items())
+        Line(x, y, colour, name, LOOKS[method].dash, 1.1, extra={"method": np.full(np.shape(x), method)})
+        for method, (x, y) in curves.items()
     ]
 
 

@@ -28,7 +28,8 @@ from phasescope_app.pages.deep.models import (
 
 _POINTS = 70
 _LEAST_ON_LOG = 1e-9
-_HEADROOM = 1.35  # how far the axis reaches above the errors at its right end, where none diverges
+# How far the errors are shown above those at the right end, where none diverges, on a log and a linear axis.
+_HEADROOM = {True: 4.0, False: 1.6}
 
 
 def is_linear(scene: Scene) -> bool:
@@ -49,7 +50,7 @@ def draw(linear: bool, scene: Scene) -> Chart:
     value = scene.weight_decay
     if value == OPTIMAL:
         return chart
-    if axis.clip(value) != value:
+    if not math.isclose(axis.clip(value), value, rel_tol=0.01):
         other = "log" if linear and value > 0 else "linear"
         hint = f"; try the {other} axis" * (linear == (value > 0))
         return replace(chart, note=f"λ = {figure_text(value)} lies off this axis{hint}.")
@@ -75,14 +76,16 @@ def _log_axis(scene: Scene, best: list[float]) -> Axis:
     assert WEIGHT_DECAY.slider
     typed = [] if scene.weight_decay == OPTIMAL else [scene.weight_decay]
     held = [*WEIGHT_DECAY.slider, *(value for value in (*best, *typed) if value >= _LEAST_ON_LOG)]
-    low, high = math.floor(math.log10(min(held))), math.ceil(math.log10(min(max(held), WEIGHT_DECAY.high)))
+    # A value in the margin, such as that of a click there, needs no further decade.
+    low = math.floor(math.log10(1.26 * min(held)))
+    high = math.ceil(math.log10(min(max(held), WEIGHT_DECAY.high) / 1.26))
     return Axis(WEIGHT_DECAY.label, 0.8 * 10.0**low, 1.25 * 10.0**high)
 
 
 def _linear_axis(scene: Scene, best: list[float]) -> Axis:
     """From just below the least λ that a method admits, to well past the optima."""
     least = min(model(scene).penalties(method).low for method in deep.METHODS[scene.task][1:])
-    reach = max(2.5 * max(best, default=0), -2 * least) or 1.0
+    reach = max(1.5 * max(best, default=0), -2 * least) or 1.0
     high = 1.05 * min(2.0 ** math.ceil(math.log2(reach)), WEIGHT_DECAY.high)
     return Axis(WEIGHT_DECAY.label, least - 0.04 * (high - least), high, log=False)
 
@@ -122,7 +125,9 @@ def _chart(scene: Scene) -> Chart:
 
     everything = np.concatenate([[least], *(np.ravel(mark.y) for mark in (*lines, *beside, *points))])
     ends = [np.ravel(line.y)[-1] for line in (*lines, *beside) if np.size(line.y)]
-    tallest = least + _HEADROOM * (max([least, *ends, *(each.error for each in optima.values())]) - least)
+    tallest = least + _HEADROOM[x.log] * (
+        max([least, *ends, *(each.error for each in optima.values())]) - least
+    )
     y = Axis.around(ERROR_LABELS[scene.task], np.minimum(everything, tallest), log=False)
 
     notes = ["◆ Best λ."]
@@ -134,7 +139,7 @@ def _chart(scene: Scene) -> Chart:
     ]
     notes.append(runs.caption(scene, (each for found in simulated.values() for each in found)))
     floor = LOOKS[bayes].line([x.low, x.high], [least] * 2)
-    marks = (*_bounds(scene, x, y), floor, *beside, *lines, *points, *diamonds)
+    marks = (*_bounds(scene, x, y), floor, *lines, *beside, *points, *diamonds)
     return Chart(x, y, marks, note=" ".join(notes).strip())
 
 

@@ -37,7 +37,7 @@ def draw(scene: Scene) -> Chart:
         at = factor * run.d**2
         marks.append(Line([at, at], [y.low, y.high], "muted", dash="dotted", width=0.8))
         marks.append(
-            Label(at - 0.006 * x.high, y.at(0.025), f"n = {factor if factor > 1 else ''}d²", "muted", "right")
+            Label(at - 0.006 * x.high, y.at(0.025), f"{factor if factor > 1 else ''}d²", "muted", "right")
         )
     samples = result.samples
     for student, look in STUDENTS.items():

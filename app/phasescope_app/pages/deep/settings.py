@@ -14,7 +14,7 @@ TAB = Choice(
     default="curves",
     options={
         "curves": "Learning curves",
-        "equivalence": "Equivalent teacher",
+        "equivalence": "Equivalence",
         "quadratic": "Quadratic samples",
     },
 )

@@ -15,24 +15,16 @@ from phasescope_app.pages.deep.models import FAILURES, LOOKS, at_point, excuse, 
 
 _CONJECTURE = f'<span class="badge" style="background:{resolve("IV")}">Conjecture</span>'
 _EXPERIMENT = f'<span class="badge" style="background:{resolve("VIa")}">Experiment only</span>'
-_STATUS = {
-    "curves": f"{_CONJECTURE} The curves are limits for large sizes, and take the teacher to act like a "
-    "noisy linear one. Simulations reach the Bayes error; they cannot show that nothing beats it.",
-    "equivalence": f"{_CONJECTURE} This Gaussian equivalence is not proved for deep networks. The "
-    "measurements on real networks, with nothing fitted, are evidence for it.",
-    "quadratic": f"{_EXPERIMENT} No theory is drawn here: the learning curves hold only while n grows in "
-    "proportion to d. Penalties are chosen on held-out training samples.",
-}
 _NEAR_PEAK = 0.15  # the log ratio of samples to parameters within which a high error is put down to the peak
 
 
 def summary(scene: Scene) -> str:
-    shown = tab(scene)
+    """One paragraph, short enough for two lines, so that the plots below it hold still."""
+    write = {"curves": _curves, "equivalence": _equivalence, "quadratic": _quadratic}[tab(scene)]
     try:
-        sentence = {"curves": _curves, "equivalence": _equivalence, "quadratic": _quadratic}[shown](scene)
+        return f"<p>{write(scene)}</p>"
     except FAILURES as failure:
-        sentence = f"Nothing can be drawn: {escape(str(failure))}."
-    return f'<p>{sentence}</p><p class="caution">{_STATUS[shown]}</p>'
+        return f"<p>Nothing can be drawn: {escape(str(failure))}.</p>"
 
 
 def _curves(scene: Scene) -> str:
@@ -51,7 +43,11 @@ def _curves(scene: Scene) -> str:
         for verdict, names in verdicts.items()
     ]
     compared = [f"{at}, {'; '.join(clauses)}."] if clauses else []
-    return " ".join([f"The least possible error here is <b>{figure_text(least)}</b>.", *compared, *excuses])
+    opening = (
+        f"{_CONJECTURE} No method can get below the Bayes error, here <b>{figure_text(least)}</b>; "
+        "simulations reach it, but cannot prove that."
+    )
+    return " ".join([opening, *compared, *excuses])
 
 
 def _verdict(scene: Scene, method: str, least: float) -> str:
@@ -61,29 +57,32 @@ def _verdict(scene: Scene, method: str, least: float) -> str:
     parameters = scene.width_ratio if method == "random_features" else 1
     peaked = error > 1.5 * at_point(scene, method, weight_decay=OPTIMAL).error
     near = scene.alpha > 0 and abs(np.log(scene.alpha / parameters)) < _NEAR_PEAK
-    return f"<b>{figure_text(error - least, 2)}</b> worse{' (double descent)' * bool(near and peaked)}"
+    return f"<b>{figure_text(error - least, 2)}</b> above it{' (double descent)' * bool(near and peaked)}"
 
 
 def _equivalence(scene: Scene) -> str:
     teacher = model(scene).teacher
     return (
-        f"With n of order d, this teacher acts like a linear one with "
-        f"signal <b>{figure_text(teacher.signal)}</b> and noise <b>{figure_text(teacher.epsilon_r)}</b>: "
-        f"{teacher.epsilon_r / teacher.output_variance:.0%} of its output's variance cannot be learned."
+        f"{_CONJECTURE} While n is of order d, this teacher acts like a linear one with signal "
+        f"<b>{figure_text(teacher.signal)}</b> and Gaussian noise <b>{figure_text(teacher.epsilon_r)}</b>, "
+        f"so {teacher.epsilon_r / teacher.output_variance:.0%} of its variance cannot be learned. "
+        "The measurements on real networks, with nothing fitted, are evidence for this and no proof."
     )
 
 
 def _quadratic(scene: Scene) -> str:
+    opening = f"{_EXPERIMENT} No theory here covers n of order d², where a network can learn the features."
     result = quadratic.measured(scene)
     if result is None:
-        return "Can a trained network beat ridge and the kernel, given of order d² samples?"
+        return opening
     square = quadratic.task(scene).d ** 2
-    lead = dict(zip(result.samples / square, result.kernel / result.network, strict=True))
-    most = max(lead)
+    first, last = (
+        f"<b>{figure_text(result.network[at], 2)}</b> (kernel: {figure_text(result.kernel[at], 2)})"
+        for at in (np.searchsorted(result.samples, square), -1)
+    )
     return (
-        f"With enough samples a network learns the teacher's features: the kernel's error is "
-        f"<b>{figure_text(lead[1], 2)}</b> times the network's at n = d², and "
-        f"<b>{figure_text(lead[most], 2)}</b> times at n = {most:g}d²."
+        f"{opening} Its median error is {first} at n&nbsp;=&nbsp;d², and {last} at "
+        f"n&nbsp;=&nbsp;{result.samples[-1] / square:g}d². Penalties are chosen on held-out training samples."
     )
 
 
@@ -99,5 +98,5 @@ def stored_note(scene: Scene) -> str:
         elif missed := runs.unconverged(scene):
             return f"{missed} stored points did not converge, and are left out."
         elif runs.any_on_show(scene):
-            return "Open markers are methods trained on real deep teachers, at exactly these settings."
+            return "Open markers come from real teachers, at exactly these settings."
     return "Nothing is stored for exactly these settings."
