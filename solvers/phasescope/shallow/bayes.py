@@ -80,7 +80,7 @@ def _tabulate(target: Target, network: str, noise: float) -> _Table:
         more = top - knots.size - np.array([1.0, 0.0])
         knots, odds = np.concatenate([more, knots]), np.concatenate([measure(more), odds])
 
-    # Halve the pieces until their middles come out as expected. The halved table is 4 to 60 times better still.
+    # Halve the pieces until their middles are as expected. The halved table is 4 to 60 times better still.
     table, split = _interpolate(limit, knots, odds), np.ones(knots.size - 1, np.bool_)
     tolerance, narrowest = (1e-4, 0.05 * target.d ** (-1 / 3)) if quadratic else (2e-7, 0.01)
     while split.any():
@@ -110,8 +110,8 @@ def _tabulate(target: Target, network: str, noise: float) -> _Table:
 def _hidden_kinks(values: Floats, middles: Floats, width: Floats) -> Floats:
     """The error that each piece of the table may hide, even if its middle happens to be right.
 
-    The quadratic mmse bends sharply near δ = s_k, where the k-th value sinks into the bulk. The bend is a share
-    1/k of the whole, and is rounded over a width of about (k/d)^(1/3) in ln δ.
+    The quadratic mmse bends sharply near δ = s_k, where the k-th value sinks into the bulk. The bend is a
+    share 1/k of the whole, and is rounded over a width of about (k/d)^(1/3) in ln δ.
     """
     above, below = (
         values.size - np.searchsorted(values[::-1], np.exp(middles + side * width)) for side in (1.5, -1)

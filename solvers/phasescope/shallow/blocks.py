@@ -64,7 +64,7 @@ def count_above(values: Floats, level: float) -> int:
 
 @kernel
 def _split(values: Floats, spans: NDArray[np.int64], stack: NDArray[np.int64]) -> int:
-    """Halve the range of values again and again. Writes each block's start and stop, and returns their count."""
+    """Halve the range of values again and again. Writes each block's span, and returns their count."""
     stack[0, 0], stack[0, 1] = 0, values.size
     count, waiting = 0, 1
     while waiting:

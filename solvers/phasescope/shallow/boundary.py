@@ -1,7 +1,7 @@
 """Boundary points of the free convolution of the target with a semicircle.
 
-In units of δ, let g(ω) = mean 1/(ω − s). For real u, v(u) ≥ 0 solves mean 1/((u − s)² + v²) = 1, or is 0 where
-nothing does. The noisy matrix then has density v/π at x(u) = u + Re g(u + iv), which increases with u.
+In units of δ, let g(ω) = mean 1/(ω − s). For real u, v(u) ≥ 0 solves mean 1/((u − s)² + v²) = 1, or is 0
+where nothing does. The noisy matrix then has density v/π at x(u) = u + Re g(u + iv), which increases with u.
 """
 
 import math

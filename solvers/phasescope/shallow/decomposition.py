@@ -41,7 +41,7 @@ def decompose(problem: Problem, n_eff: ArrayLike, weight_decay: ArrayLike) -> De
         diagonal_parts(workspace(target), out[DELTA], out[CUTOFF], parts)
     take_limit(points, out)
     risk = out[RISK]
-    # The quadratic network's first two parts leave out the 1/d term, so they can exceed the risk by that much.
+    # The quadratic network's first two parts leave out the 1/d term, so they can slightly exceed the risk.
     under = np.clip(parts[0], 0, risk)
     over = np.where(risk < np.inf, np.clip(parts[1], 0, risk - under), np.inf)
     rest = np.subtract(risk - under, over, out=np.zeros_like(risk), where=risk < np.inf)

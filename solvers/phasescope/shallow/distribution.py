@@ -14,7 +14,10 @@ from phasescope.shallow.nodes import COUNT, STRICT, VALUE, WEIGHT, U, V, Work, c
 
 @kernel
 def quadratic_map(work: Work, delta: float, goal: float, given: Floats, out: Floats) -> None:
-    """The mass above each given position (POSITION), or the position of a mass (MASS) or target value (HEIGHT)."""
+    """The mass above each given position (POSITION), or the position of a mass (MASS) or value (HEIGHT).
+
+    The second row of `out` is the density there.
+    """
     values, state = work.values, work.state
     for i in range(given.size):
         origin = given[i]
@@ -23,10 +26,11 @@ def quadratic_map(work: Work, delta: float, goal: float, given: Floats, out: Flo
             if state[V] ** 2 * values.size < 16 or abs(given[i] - given[max(i - 1, 0)]) > 0.01:
                 state[U], state[V] = 0.0, max(state[V], 1 / math.sqrt(values.size))
         elif goal == POSITION and not values[-1] - 2 * delta < origin < values[0] + 2 * delta:
-            out[i] = origin < values[0]
+            out[0, i], out[1, i] = origin < values[0], 0.0
             continue
         u, v, x = locate(work, origin, delta, STRICT, goal, given[i], 1e-5)
-        out[i] = mean_angle(work, u, v) + u * v / math.pi if goal == POSITION else origin + delta * x
+        out[0, i] = mean_angle(work, u, v) + u * v / math.pi if goal == POSITION else origin + delta * x
+        out[1, i] = v / math.pi / delta
 
 
 @kernel
@@ -62,7 +66,7 @@ def find_gaps(work: Work, delta: float, out: NDArray[np.bool_]) -> None:
 
 @kernel
 def diagonal_map(work: Work, delta: float, goal: float, given: Floats, out: Floats) -> None:
-    """The mass above each given position (POSITION), or the position of a mass (MASS)."""
+    """The mass above each given position (POSITION), or the position of a mass (MASS); then the density."""
     x = delta
     for i in range(given.size):
         if goal == POSITION:
@@ -81,4 +85,4 @@ def diagonal_map(work: Work, delta: float, goal: float, given: Floats, out: Floa
                 x += step
                 break
             x = x + step if low < x + step < high else (low + high) / 2
-        out[i] = at.freedom if goal == POSITION else x
+        out[0, i], out[1, i] = at.freedom if goal == POSITION else x, -at.tb / delta

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from phasescope.settings import Floats
 from phasescope.shallow import fixed_point as rows
-from phasescope.shallow.fixed_point import GIVEN, TINY_DECAY, solve_points
+from phasescope.shallow.equations import GIVEN
+from phasescope.shallow.fixed_point import TINY_DECAY, solve_points
 from phasescope.shallow.nodes import workspace
 from phasescope.shallow.problem import Problem
 from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phasescope.shallow.equations import THRESHOLD
 from phasescope.shallow.evolution import evolve, kappa
-from phasescope.shallow.fixed_point import FREEDOM, SLOPE, THRESHOLD
+from phasescope.shallow.fixed_point import FREEDOM, SLOPE
 from phasescope.shallow.problem import Problem
 
 _MOST_KEPT = 1024  # for each target
@@ -36,7 +37,8 @@ def _find(problem: Problem) -> Landmarks:
         # With less noise than this, the threshold has reached its limit.
         least = min((1e-6 * max(target.values[target.rank - 1], 1e-100)) ** 2 / target.d, 1e-12)
         noisy = problem.replace(noise=max(problem.noise, least))
-        threshold *= evolve(noisy, np.ones((2, 1)), THRESHOLD)[FREEDOM].item() / 4
+        beyond = np.array([[threshold], [0.0]])  # a = 4 exceeds any D, which makes it safe for the bracket
+        threshold *= evolve(noisy, beyond, THRESHOLD)[FREEDOM].item() / 4
     visible = (problem.noise + factor * target.power) * target.d / (factor * target.values[0].item()) ** 2
     descent = 0.0
     if problem.noise > 0 and visible < 0.9 * threshold:

@@ -63,7 +63,7 @@ def _cell(work: Work, delta: float, index: float) -> float:
             chance = load(nodes, WEIGHT, j) / ((offset - u) * (offset - u) + (v * v + 1e-60))
             square += chance * (offset - mean) * (offset - mean)
         variance = total(square) / total(mass)
-        # The median is enough deep in a bulk, where the variance is linear, and where its ripple of 1/d is slight.
+        # The median is enough deep in a bulk, or wherever the variance's ripple of 1/d is slight.
         if k == first and ((v * v * d > 16 and 64 < index < d - 16) or variance * variance * d > 5e4):
             return variance
         mean_variance += _RULES[1, k] * variance

@@ -18,8 +18,8 @@ def outlines(
     """The closed outlines, as (m, 2) arrays, of each label (0 to 7) of the grid `labels[y index, x index]`.
 
     `label_at(x, y)` labels any points. The cells on a border are split twice, which finds strips that are
-    thinner than a cell, and then each vertex is moved along its edge by `halvings` bisections. Neighbours share
-    their vertices, so the regions tile the window.
+    thinner than a cell, and then each vertex is moved along its edge by `halvings` bisections. Neighbours
+    share their vertices, so the regions tile the window.
     """
     for _ in range(2):
         x, y, labels = _refine(x, y, labels, label_at)
@@ -50,7 +50,7 @@ def outlines(
 
 
 def _doubled(axis: Floats) -> Floats:
-    """The axis with its midpoints. On a doubled grid, even indices are points, and odd ones edges and cells."""
+    """The axis with its midpoints, which have the odd indices."""
     return np.interp(np.arange(2 * axis.size - 1) / 2, np.arange(axis.size), axis)
 
 
@@ -73,7 +73,7 @@ def _refine(x: Floats, y: Floats, labels: Labels, label_at: Labeller) -> tuple[F
 
 
 def _absorb_specks(labels: Labels) -> None:
-    """A strip that is too thin even for the fine grid shows as lone points. Give those a neighbour's label."""
+    """A strip too thin even for the fine grid shows as lone points. Give those a neighbour's label."""
     middle, below = labels[1:-1, 1:-1], labels[:-2, 1:-1]
     lone = (middle != below) & (middle != labels[2:, 1:-1]) & (middle != labels[1:-1, :-2])
     lone &= middle != labels[1:-1, 2:]

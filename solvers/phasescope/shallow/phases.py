@@ -20,7 +20,7 @@ _IA, _IB, _II, _III, _IV, _V, _VIA, _VIB = range(8)
 def classify(
     problem: Problem, points: Floats, out: Floats
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], Floats]:
-    """For the rows `out` of a solution: the index into PHASES, the count K of learned values, and the noise's edge."""
+    """For each solution in `out`: the index into PHASES, the count K of learned values, the noise's edge."""
     counts, edges = np.empty((2, points.shape[1]), np.int64), np.empty(points.shape[1])
     target, marks = problem.target, landmarks(problem)
     _classify(target.values, target.rank, kappa(problem), problem.noise, *marks, points, out, counts, edges)

@@ -1,5 +1,6 @@
 """The ridge baseline, whose state evolution has a closed solution."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ from numpy.typing import ArrayLike
 from phasescope.results import plain
 from phasescope.shallow.evolution import checked_points, kappa
 from phasescope.shallow.problem import Problem
+from phasescope.shallow.settings import WEIGHT_DECAY
+
+_DECAY = replace(WEIGHT_DECAY, words=("optimal",))
 
 
 def ridge_risk(problem: Problem, n_eff: ArrayLike, weight_decay: ArrayLike | str) -> Any:
@@ -19,7 +23,7 @@ def ridge_risk(problem: Problem, n_eff: ArrayLike, weight_decay: ArrayLike | str
     """
     factor, d, noise, power = kappa(problem), problem.d, problem.noise, problem.power
     c = 1 + (factor - 1) / d
-    best = isinstance(weight_decay, str) and weight_decay == "optimal"
+    best = isinstance(weight_decay, str) and _DECAY.check(weight_decay) == "optimal"
     (samples, decay), shape = checked_points(n_eff, 0.0 if best else weight_decay)
     if best:
         decay = decay + c * noise / power

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from phasescope.results import Result, plain
 from phasescope.settings import Floats
 from phasescope.shallow import fixed_point as rows
+from phasescope.shallow.equations import BEST, PRUNED
 from phasescope.shallow.evolution import checked_points, evolve, take_limit
 from phasescope.shallow.phases import PHASES, classify
 from phasescope.shallow.problem import Problem
@@ -50,8 +51,14 @@ def optimal(problem: Problem, n_eff: ArrayLike) -> Solution:
     nothing beats predicting zero, it is a λ that is large enough to do so.
     """
     points, shape = checked_points(n_eff, 0.0)
-    points[1] = np.clip(evolve(problem, points, rows.BEST)[rows.DECAY], 0, WEIGHT_DECAY.high)
+    points[1] = np.clip(evolve(problem, points, BEST)[rows.DECAY], 0, WEIGHT_DECAY.high)
     points[1, points[1] < 1e-200] = 0.0
+    # The search finds a local minimum. Either end of the range of λ can, rarely, be lower still.
+    risk = evolve(problem, points)[rows.RISK]
+    unpenalised = evolve(problem, points * [[1], [0]])[rows.RISK]
+    useless = risk > problem.power * (1 + 1e-9)
+    points[1, useless] = np.minimum(2 * points[1, useless], WEIGHT_DECAY.high)
+    points[1, unpenalised < np.minimum(risk, problem.power) * (1 - 1e-9)] = 0.0
     return _solution(problem, points, shape)
 
 
@@ -60,7 +67,7 @@ def pruned_risk(problem: Problem, n_eff: ArrayLike, weight_decay: ArrayLike) -> 
     if problem.network != "quadratic":
         raise ValueError(f"network must be quadratic for the pruned risk; got {problem.network!r}")
     points, shape = checked_points(n_eff, weight_decay)
-    return plain(evolve(problem, points, rows.PRUNED)[rows.RISK].reshape(shape))
+    return plain(evolve(problem, points, PRUNED)[rows.RISK].reshape(shape))
 
 
 def _solution(problem: Problem, points: Floats, shape: tuple[int, ...]) -> Solution:

@@ -42,11 +42,11 @@ class _Law:
         self.outliers = self.value((self.indices + 0.5) / problem.d)
         self.continuous = max(self.surviving - self.indices.size / problem.d, 0.0)
 
-    def map(self, goal: float, given: Floats) -> Floats:
-        out = np.empty(given.size)
+    def map(self, goal: float, given: Floats, row: int = 0) -> Floats:
+        out = np.empty((2, given.size))
         kernel = quadratic_map if self.problem.network == "quadratic" else diagonal_map
         kernel(workspace(self.problem.target), self.delta, goal, given.flatten(), out)
-        return out.reshape(given.shape)
+        return out[row].reshape(given.shape)
 
     def value(self, mass: Floats) -> Floats:
         """The learned value that has this mass above it."""
@@ -63,7 +63,7 @@ class _Law:
         return np.clip(count / self.problem.d, 0, self.continuous)
 
     def density(self) -> tuple[Floats, Floats]:
-        """The density's mean around each point of a grid, so that the trapezoid rule gives its exact mass."""
+        """A grid, and the density on it; its local mean wherever the grid is too coarse to follow it."""
         d = self.problem.d
         if self.continuous < 1e-6 / d:
             return np.array([0.0, self.outliers.max(initial=self.delta)]), np.zeros(2)
@@ -85,16 +85,19 @@ class _Law:
         borders = np.concatenate([x[:1], (x[1:] + x[:-1]) / 2, x[-1:]])
         above = np.minimum.accumulate(self.continuous_above(borders))
         above[0], above[-1] = self.continuous, 0.0
-        return x, (above[:-1] - above[1:]) / np.diff(borders)
+        mean, exact = (above[:-1] - above[1:]) / np.diff(borders), self.map(POSITION, x + self.cutoff, row=1)
+        density = np.where(abs(exact - mean) < 0.03 * mean, exact, mean)
+        return x, density * (self.continuous / np.trapezoid(density, x))
 
 
 @dataclass(frozen=True, repr=False)
 class Spectrum(Result):
     """The learned values: the eigenvalues of S (quadratic), or the |θ_i| (diagonal).
 
-    Their mass adds up as  zero_mass + trapezoid(density, x) + len(outliers)/d = 1.  An outlier is an eigenvalue
-    with an interval of the support to itself, given at its median; at most the largest 1000 are listed, and
-    the diagonal network has none. The 1/d term is left out.
+    Their mass adds up as  zero_mass + trapezoid(density, x) + len(outliers)/d = 1.  An outlier is an
+    eigenvalue with an interval of the support to itself, given at its median. At most the largest 1000 are
+    listed, and the diagonal network has none. The density is for drawing: it is smoothed where it has more
+    detail than its grid, and scaled to the exact mass. `cdf` is exact. The 1/d term is left out.
     """
 
     x: Floats  # ascending from 0, unevenly spaced

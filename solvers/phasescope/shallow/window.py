@@ -26,7 +26,7 @@ def _decades(low: float, high: float, least: float, most: float) -> tuple[float,
 
 
 def diagram_window(problem: Problem) -> Window:
-    """((n_low, n_high), (λ_low, λ_high)): whole decades that hold all eight phases, as far as the limits allow.
+    """((n_low, n_high), (λ_low, λ_high)): whole decades that hold all eight phases, if the limits allow.
 
     It is the same for both networks, and for every Δ up to 10.
     """
