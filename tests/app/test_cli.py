@@ -51,6 +51,7 @@ def test_help_gives_each_paper_its_own_limits():
         ("solve --d 10.5", "whole number"),
         ("solve --gamma 1 --gamma 2", "more than once"),
         ("solve --noise 0,5", "decimal mark"),
+        ("solve --gamma 1,1", "decimal mark"),
         ("solve --json --csv", "choose one"),
         ("solve --spectrum missing.csv", "missing.csv"),
         ("solve -o nowhere/out.csv", "no folder"),

@@ -84,6 +84,7 @@ def test_figures_3_and_8_have_the_papers_settings():
         ("diagram --sweep gamma -o out.pdf", ".html"),
         ("diagram --sweep colour", "--sweep must be one of"),
         ("diagram --sweep gamma=1:2:501", "2 to 500"),
+        ("covariance --depth 7", "phasescope simulate"),
         ("shallow_fig3 --d 50", "sets d itself"),
         ("shallow_fig2 --gamma 2", "does not occur"),
     ],

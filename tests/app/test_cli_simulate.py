@@ -161,7 +161,7 @@ def test_the_presets_name_the_shipped_tasks(monkeypatch):
         ("--experiment quadratic --alpha 1", "--alpha does not apply to --experiment quadratic"),
         ("--experiment penalties --method bayes_regression", "penalty"),
         ("--method ridge --alpha 1e6", "one trial must fit"),
-        ("--workers 2 --scheduler tcp://127.0.0.1:1", "--workers does not apply"),
+        ("--workers 2 --scheduler ADDRESS", "--workers does not apply"),
     ],
 )
 def test_refusals_come_before_any_work(options, cause):

@@ -1,7 +1,11 @@
 """Plots and the dashboard in a notebook."""
 
+import ast
 import json
+import subprocess
+import sys
 from pathlib import Path
+from subprocess import PIPE
 from urllib.parse import parse_qsl, urlsplit
 
 import holoviews as hv
@@ -45,6 +49,29 @@ def test_several_views_make_a_layout():
     panels = plot(["risk_samples", "risk_decay"])
     assert isinstance(panels, hv.Layout)
     assert len(hv.render(panels, backend="bokeh").children) == 2
+
+
+def test_a_preset_draws_the_stored_runs():
+    run = ps.simulate(ps.Problem("diagonal", 200, gamma=1.25), 35, 0.5, seeds=3)
+    overlay = plot("shallow_fig8", gamma=1.25)
+    [trained] = [element for element in overlay if element.label == "n = 35, Trained"]
+    assert trained.array(["weight_decay", "risk", "error_bar"]).tolist() == [[0.5, run.risk, run.error]]
+    assert "Trained" in [item.label.value for item in hv.render(overlay, backend="bokeh").legend[0].items]
+
+
+def test_the_dashboard_is_live_inside_a_frame(chromium, tmp_path):
+    script = "import phasescope_app as a; print(repr(a.dashboard(gamma=2)._repr_html_()), flush=1); input()"
+    with subprocess.Popen([sys.executable, "-c", script], stdin=PIPE, stdout=PIPE, text=True) as kernel:
+        page = chromium.new_page()
+        try:
+            (tmp_path / "notebook.html").write_text(ast.literal_eval(kernel.stdout.readline()))
+            page.goto((tmp_path / "notebook.html").as_uri(), timeout=240_000)
+            page.frames[1].wait_for_function("window.phasescope?.idle", timeout=240_000)
+            assert page.frames[1].evaluate("phasescope.values.gamma") == "2"
+        finally:
+            page.close()
+            kernel.communicate("\n", timeout=60)
+    assert kernel.returncode == 0  # the server does not keep the process alive
 
 
 def test_files_are_given_by_their_path(tmp_path):

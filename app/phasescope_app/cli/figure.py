@@ -104,10 +104,14 @@ def figure(names: tuple[str, ...], paths: tuple[Path, ...], sweep: str | None, t
     drawn = compose(names, values, files)
     for name in sorted(typed.keys() & drawn.unused()):
         warnings.warn(f"{flag(name)} has no effect on this figure", stacklevel=1)
-    for plot in drawn.plots:
-        if not plot.chart.series and plot.chart.table is None:
-            advice = "If it needs a simulation, run `phasescope simulate` with the same settings first"
-            warnings.warn(f"{plot.view.name} has nothing to show. {advice}", stacklevel=1)
+    if empty := [plot.view.name for plot in drawn.plots if not plot.chart.series and not plot.chart.table]:
+        message = (
+            f"there is nothing to show in {', '.join(empty)} with these settings. "
+            "If a simulation is missing, run `phasescope simulate` first"
+        )
+        if len(empty) == len(drawn.plots) and not sweep:
+            raise click.ClickException(message)
+        warnings.warn(message, stacklevel=1)
     forms = {path: path.suffix.lower()[1:] for path in paths}
     contents = {  # all are made before any is written
         path: _slider_page(names, values, files, *_sweep(drawn, sweep))

@@ -1,5 +1,7 @@
 """`phasescope solve`."""
 
+import re
+
 import click
 
 from phasescope_app.cli import theory
@@ -23,9 +25,9 @@ def solve(typed: Typed, output: Output) -> None:
       phasescope solve --method kernel --layers "erf sign" --weight-decay 0.1 --add bayes
     """
     rows, tables = theory.work(typed)
-    if rows > 1:
+    if rows > 1 or any(re.fullmatch(r"[+-]?\d+,\d+", text) for text in typed.values()):
         raise click.UsageError(
-            f"solve takes one value for each setting, and these options make {rows:,} points. "
-            "Use `phasescope sweep` for several, and a point as the decimal mark"
+            "solve takes one method and one value for each setting, with a point as the decimal mark. "
+            "For several, use `phasescope sweep`"
         )
     output.row(next(tables))

@@ -31,6 +31,7 @@ from phasescope_app.export.figure import Figure
 
 _POINTS_PER_PIXEL = 0.72
 _PANEL_INCHES = {1: (5.0, 3.3), 2: (3.9, 2.9), 3: (3.0, 2.35)}  # by the number of columns
+_MOST_VECTORS = 20_000  # a longer series, such as a user's points, becomes an image within the file
 _LEGEND_SIZE = 8
 _LEGEND_LINE, _NOTE_LINE = 0.18, 0.125  # inches
 _MARKERS = {"circle": "o", "square": "s", "diamond": "d", "triangle": "^"}
@@ -45,6 +46,7 @@ STYLE = {
     "legend.fontsize": _LEGEND_SIZE,
     "lines.scale_dashes": False,
     "lines.solid_joinstyle": "round",
+    "agg.path.chunksize": 10_000,
     "pdf.fonttype": 42,  # embedded TrueType, since journals refuse Type 3
     "svg.fonttype": "path",
     "svg.hashsalt": "phasescope",  # the same figure gives the same bytes
@@ -171,7 +173,7 @@ def _artist(mark: Mark | Label, chart: Chart) -> Artist:
     x, y = chart.x.drawable(x), chart.y.drawable(y)
     if isinstance(mark, Area):
         return Polygon(np.c_[x, y][~np.isnan(x + y)], **_look(mark))
-    return Line2D(x, y, **_look(mark))
+    return Line2D(x, y, rasterized=len(x) > _MOST_VECTORS, **_look(mark))
 
 
 def _swatch(mark: Mark) -> Artist:

@@ -110,7 +110,8 @@ def _decoration(marks: list[Any], chart: Chart, x: hv.Dimension, y: hv.Dimension
         colours = bands or list(dict.fromkeys(mark.colour for mark in marks))
         mapped = [mark for mark in marks if mark.colour in colours]
         shapes = [
-            shape(*mark.outline(), band=colours.index(mark.colour) + 0.5, alpha=mark.alpha) for mark in mapped
+            shape(*mark.outline(), band=colours.index(mark.colour) + 0.5, opacity=mark.alpha)
+            for mark in mapped
         ]
         look: dict[str, Any] = {
             "color": "band",
@@ -120,10 +121,10 @@ def _decoration(marks: list[Any], chart: Chart, x: hv.Dimension, y: hv.Dimension
         if chart.colour_bar:
             edges = [(at, text) for at, text in enumerate(chart.colour_bar.edges) if text]
             look |= {"colorbar": True, "clabel": chart.colour_bar.label, "cticks": edges}
-        polygons = hv.Polygons(shapes, [x, y], ["band", "alpha"])
+        polygons = hv.Polygons(shapes, [x, y], ["band", "opacity"])
         others = [mark for mark in marks if mark.colour not in colours]
         rest = _decoration(others, replace(chart, colour_bar=None), x, y) if others else []
-        return [polygons.opts(fill_alpha="alpha", line_alpha=0, **look, **common), *rest]
+        return [polygons.opts(fill_alpha="opacity", line_alpha=0, **look, **common), *rest]
     if isinstance(marks[0], Line):
         return [
             hv.Path([shape(mark.x, mark.y) for mark in run], [x, y]).opts(

@@ -128,7 +128,7 @@ PRESETS = {
         "Our choice: γ = 1 and the range of n_eff.",
         _sizes,
         {"network": "both", "bayes": False},
-        ("d", "n_eff", "weight_decay", "own_spectrum"),
+        ("d", "n_eff", "weight_decay", "sizes", "own_spectrum"),
     ),
     "shallow_fig8": Preset(
         "shallow",
@@ -137,7 +137,7 @@ PRESETS = {
         "Our choice: γ = 1, Δ = 0.5 and the range of λ.",
         _decays,
         {"network": "diagonal", "d": 200, "bayes": False},
-        ("n_eff", "weight_decay"),
+        ("n_eff", "weight_decay", "sizes"),
     ),
 }
 PRESETS |= {
