@@ -11,8 +11,6 @@ from numpy.typing import ArrayLike
 
 @dataclass(frozen=True)
 class Axis:
-    """The first `gutter` of a log axis, as a fraction of its length, stands for zero."""
-
     label: str
     low: float
     high: float
