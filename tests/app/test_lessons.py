@@ -45,6 +45,18 @@ def shallow(name, values):
     return quantities[name]() if name in quantities else getattr(solution, name)
 
 
+def deep(name, values):
+    teacher, _ = ps.deep.build(values)
+    if name == "noise_share":
+        return teacher.epsilon_r / (teacher.rho + teacher.epsilon_r)
+    if name.startswith("trained_"):
+        return getattr(
+            ps.deep.quadratic_samples(values["quadratic_activation"]), name.removeprefix("trained_")
+        )[-1]
+    error = ps.deep.error(teacher, name.removesuffix("_gap"), values["alpha"], values["weight_decay"]).error
+    return error - deep("bayes_classification", values) if name.endswith("_gap") else error
+
+
 @cache
 def shipped():
     return Stored(Store())
@@ -53,7 +65,7 @@ def shipped():
 @pytest.mark.parametrize(("lesson", "step"), STEPS.values(), ids=STEPS)
 def test_a_steps_claims_hold(lesson, step):
     values = PAGES[lesson.page].defaults | step.values
-    measure = {"shallow": shallow}[lesson.page]
+    measure = {"shallow": shallow, "deep": deep}[lesson.page]
     assert step.claims
     for claim in step.claims:
         network = claim.get("network", values.get("network"))

@@ -101,5 +101,5 @@ def _draw(view: View, scene: Scene) -> Chart:
     """A view's chart. Where the library refuses, an empty one that says why: never a stale picture."""
     try:
         return view.draw(scene)
-    except (ValueError, RuntimeError) as error:
+    except (ValueError, ArithmeticError, RuntimeError) as error:
         return Chart(Axis("", 1, 10, view.log[0]), Axis("", 1, 10, view.log[1]), (), note=str(error))

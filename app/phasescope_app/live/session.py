@@ -47,6 +47,7 @@ class Session:
     def answer(self, request: str) -> str:
         """The frame for a request, as JSON. It never raises, since the browser waits for it."""
         self._reply = {}
+        before = self.state.values()
         try:
             asked = orjson.loads(request)
             kinds = {event["kind"] for event in asked["events"]}
@@ -59,6 +60,7 @@ class Session:
         except Exception:
             log.exception("could not answer a request on the %s page", self.page.name)
             self._messages = [FAULT]
+            self.state.param.update(before)
             self._framer.forget()
         self._reply["messages"] = self._messages[:_MAX_MESSAGES]
         return orjson.dumps(self._reply, option=orjson.OPT_SERIALIZE_NUMPY).decode()
