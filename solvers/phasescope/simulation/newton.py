@@ -11,7 +11,7 @@ for small weight decay, few samples and the interpolation peak.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,8 @@ from phasescope.simulation.certificate import Certificate
 from phasescope.simulation.fit import MatrixFit
 from phasescope.simulation.measurements import Frame, Measurements, Product
 
-_MAX_STEPS = 400
+_MAX_STEPS = 200
+_PATIENCE = 8  # steps on one proximal problem, before τ is cut
 _MAX_PRODUCTS = 500
 _SPARE_STEPS = 10  # for the residual to settle, once the gap is met
 
@@ -58,67 +59,91 @@ class _Proximal:
         return _Point(dual, image, spectrum[::-1], basis[:, ::-1].copy(), merit)
 
 
+class _Schedule:
+    """Decides when the centre moves, and the next τ and μ."""
+
+    def __init__(self, labels: Floats, certificate: Certificate, curvature: float) -> None:
+        self._certificate, self._curvature = certificate, curvature
+        self._level = max(certificate.penalty, certificate.critical / 1000)  # μ, on its way down
+        self._boldness = 0.7  # τ, in units that weigh S against the slack μI − A*u
+        self._centre_loss, self._steps = labels @ labels, 0
+        centre = np.zeros_like(certificate.image)
+        self.proximal = _Proximal(labels, centre, self._boldness / curvature, self._level)
+
+    def advance(self, point: _Point, matrix: Floats, residual: Floats, products: int) -> _Point:
+        """The point to take the next Newton step from. `products` were needed for the last one."""
+        old, loss = self.proximal, residual @ residual
+        move = math.sqrt(self._curvature) * np.linalg.norm(matrix - old.centre)
+        rise = loss - self._centre_loss + 2 * old.penalty * (matrix.trace() - old.centre.trace())
+        descends = rise <= 1e-12 * (loss + abs(old.penalty) * matrix.trace())
+        self._steps += 1
+        if descends and np.linalg.norm(residual - point.dual) <= 0.4 * move:
+            if products < 30:  # a longer τ needs fewer centres, but more products for each
+                self._boldness = min(1.6 * self._boldness, 1e4)
+            self._centre_loss, self._steps = loss, 0
+            # While S still moves by much more than the residual u, a lower μ would only slow the products.
+            hold = old.penalty == self._level and np.linalg.norm(point.dual) < 0.15 * move
+            return self._recentre(
+                point, matrix, self._level / (1 if hold else 20), min(loss, point.dual @ point.dual)
+            )
+        if self._steps % _PATIENCE == 0 and old.step * self._curvature > 10:
+            self._boldness = max(self._boldness / 3, 0.7)
+            self.proximal = replace(old, step=old.step / 10)
+            return self.proximal.at(point.dual, point.image)
+        return point
+
+    def _recentre(self, point: _Point, centre: Floats, wanted: float, loss: float) -> _Point:
+        old = self.proximal
+        penalty = self._certificate.aim(wanted, centre.trace(), loss)
+        if penalty > self._certificate.penalty:
+            self._level = penalty
+        slack = max(float(np.linalg.norm(np.minimum(point.spectrum, 0))) / old.step, abs(old.penalty))
+        balanced = self._boldness * float(np.linalg.norm(point.values)) / slack if slack else math.inf
+        step = min(max(self._boldness / self._curvature, balanced), 10 * old.step)
+        self.proximal = _Proximal(old.labels, centre, step, penalty)
+        start = self.proximal.at(point.dual, point.image)
+        if 0 < penalty < 0.9 * old.penalty:
+            # Where the network interpolates, u falls in proportion to μ, and τ can rise to match.
+            ratio = penalty / old.penalty
+            dual, image = ratio * point.dual, ratio * point.image
+            if self.proximal.at(dual, image).merit < start.merit:
+                self.proximal = replace(self.proximal, step=max(step, min(balanced, 3 * old.step) / ratio))
+                return self.proximal.at(dual, image)
+        return start
+
+
 def train(measurements: Measurements, labels: Floats, certificate: Certificate) -> MatrixFit:
     """Train until the certificate's tolerance is met, or give up and report the gap reached."""
-    d, curvature = measurements.d, measurements.curvature
-    image, tolerance = certificate.image, certificate.tolerance
+    best = MatrixFit(np.zeros(0), np.zeros((measurements.d, 0)), 0.0, labels)
     if certificate.penalty >= certificate.critical:
-        return MatrixFit(np.zeros(0), np.zeros((d, 0)), 0.0, labels)
-
-    boldness = 0.7
-    penalty = max(certificate.penalty, certificate.critical / 10)
-    proximal = _Proximal(labels, np.zeros((d, d)), boldness / curvature, penalty)
-    scale = math.sqrt(penalty / certificate.critical)
-    point = proximal.at(scale * labels, scale * image)
-    best = MatrixFit(np.zeros(0), np.zeros((d, 0)), math.inf, labels)
-    spare = _SPARE_STEPS
-    products = 0
+        return best
+    best = replace(best, gap=math.inf)
+    schedule = _Schedule(labels, certificate, measurements.curvature)
+    scale = math.sqrt(schedule.proximal.penalty / certificate.critical)
+    point = schedule.proximal.at(scale * labels, scale * certificate.image)
+    spare, products = _SPARE_STEPS, 0
     for _ in range(_MAX_STEPS):
         frame = measurements.frame(point.basis)
         residual = labels - frame.outputs(point.values)
         matrix = (point.vectors * point.values) @ point.vectors.T
-        mismatch = float(np.linalg.norm(residual - point.dual))
         gap = certificate.gap(matrix, point.image, residual @ residual, (residual, point.dual))
-        if gap <= max(best.gap, tolerance):
+        if gap <= max(best.gap, certificate.tolerance):
             best = MatrixFit(point.values, point.vectors, gap, point.dual)
-        if gap <= tolerance:
+        if gap <= certificate.tolerance:
             spare -= 1
-            if not spare or certificate.settled(mismatch, float(np.linalg.norm(residual))):
+            mismatch, size = np.linalg.norm([residual - point.dual, residual], axis=1)
+            if not spare or certificate.settled(mismatch, size):
                 break
 
-        move = np.linalg.norm(matrix - proximal.centre)
-        if mismatch <= 0.2 * math.sqrt(curvature) * move:
-            if products < 30:  # a longer τ needs fewer centres, but more products for each
-                boldness = min(1.6 * boldness, 1e4)
-            loss = min(residual @ residual, point.dual @ point.dual)
-            penalty = certificate.aim(proximal.penalty / 20, matrix.trace(), loss)
-            proximal, point = _recentre(proximal, point, matrix, penalty, boldness, curvature)
-            frame = measurements.frame(point.basis)
-            residual = labels - frame.outputs(point.values)
-        gradient = point.dual - residual
-        direction, products = _direction(frame, point, proximal.step, gradient)
-        turn = measurements.adjoint(point.dual + direction) - point.image  # so rounding does not build up
-        point = _search(proximal, point, direction, turn, gradient @ direction)
+        start = schedule.advance(point, matrix, residual, products)
+        if start is not point:
+            frame = measurements.frame(start.basis)
+            residual = labels - frame.outputs(start.values)
+        gradient = start.dual - residual
+        direction, products = _direction(frame, start, schedule.proximal.step, gradient)
+        turn = measurements.adjoint(start.dual + direction) - start.image  # so rounding does not build up
+        point = _search(schedule.proximal, start, direction, turn, gradient @ direction)
     return best
-
-
-def _recentre(
-    old: _Proximal, point: _Point, centre: Floats, penalty: float, boldness: float, curvature: float
-) -> tuple[_Proximal, _Point]:
-    """The next proximal problem and its start. τ weighs S against the slack μI − A*u."""
-    slack = max(float(np.linalg.norm(np.minimum(point.spectrum, 0))) / old.step, abs(old.penalty))
-    balance = np.linalg.norm(point.values) / slack if slack else math.inf
-    step = min(max(boldness / curvature, boldness * balance), 10 * old.step)
-    new = _Proximal(old.labels, centre, step, penalty)
-    start = new.at(point.dual, point.image)
-    if 0 < penalty < 0.9 * old.penalty:
-        # Where the network interpolates, the residual falls in proportion to μ.
-        ratio = penalty / old.penalty
-        if new.at(ratio * point.dual, ratio * point.image).merit < start.merit:
-            step = min(max(boldness / curvature, boldness * balance / ratio), 10 * old.step / ratio)
-            new = _Proximal(old.labels, centre, step, penalty)
-            start = new.at(ratio * point.dual, ratio * point.image)
-    return new, start
 
 
 def _direction(frame: Frame, point: _Point, step: float, gradient: Floats) -> tuple[Floats, int]:

@@ -15,6 +15,8 @@ from phasescope.simulation.data import Samples, Singles
 from phasescope.simulation.fit import MatrixFit
 from phasescope.simulation.measurements import Gaussian, RankOne
 
+_SECOND_TRY = 2e6  # inputs that Newton's method may hold, after gradient steps have stalled on rounding
+
 
 def streams(d: int, n: int) -> bool:
     """Whether there are so many samples that gradient steps converge quickly, whatever λ."""
@@ -23,7 +25,9 @@ def streams(d: int, n: int) -> bool:
 
 def train(samples: Samples, weight_decay: float, tolerance: float) -> MatrixFit:
     if streams(samples.d, samples.n):
-        return streaming.train(samples, weight_decay, tolerance)
+        fit = streaming.train(samples, weight_decay, tolerance)
+        if fit.gap <= tolerance or samples.n * samples.d > _SECOND_TRY:
+            return fit
     method = _in_span if samples.n + 1 < samples.d else _in_memory
     return method(*samples.whole(), weight_decay, tolerance)
 
