@@ -183,3 +183,19 @@ def quadratic_mmse(values, delta, order=400):
         du = (stop - start) / 2 * np.sin(angle) * np.pi / count
         integral += np.sum((v / (np.pi * t)) ** 3 * abs(z1) ** 2 / z1.real * du)
     return t - 4 * np.pi**2 / 3 * t * t * integral
+
+
+def quadratic_parts(values, delta, b):
+    """(underfitting, overfitting) as plain integrals along the boundary, in double precision."""
+    t, (cut, _) = delta**2, boundary(np.longdouble(values), delta, b, long)
+    end = max(float(cut), delta)
+    rest = values[values <= end]
+
+    def integral(start, stop, learned):
+        u = np.linspace(start, stop, 4001)[:, None]
+        v = np.array([height(values, t, point, 1e-14) for point in u[:, 0]])[:, None]
+        x = u[:, 0] + t * np.mean((u - values) / ((u - values) ** 2 + v * v), axis=1)
+        errors = (learned(x)[:, None] - rest) ** 2 * v / (np.pi * ((u - rest) ** 2 + v * v))
+        return np.trapezoid(errors.sum(axis=1), x) / len(values)
+
+    return integral(values[-1] - delta, float(cut), np.zeros_like), integral(float(cut), end, lambda x: x - b)

@@ -114,3 +114,14 @@ def test_diagonal_bayes_risk_against_its_sum(d, gamma, noise):
     t = np.geomspace(problem.values[-1] / 3, 3 * problem.values[0], 20)[:, None] ** 2
     risk = np.mean(problem.values**2 * t / (problem.values**2 + t), axis=1)
     assert ps.bayes_risk(problem, (noise + risk) / t[:, 0] * d) == pytest.approx(risk, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("gamma", "n_eff", "weight_decay"),
+    [(1, 0.05, 1e-3), (1, 3, 1e-3), (0.6, 25, 0), (0.6, 200, 0.1), (2, 100, 1), (1, 100, 10), (3, 1e4, 1)],
+)
+def test_quadratic_parts_against_integrals_along_the_boundary(gamma, n_eff, weight_decay):
+    problem = ps.Problem("quadratic", 50, gamma)
+    solution, parts = ps.solve(problem, n_eff, weight_decay), ps.decompose(problem, n_eff, weight_decay)
+    expected = precise.quadratic_parts(problem.values, solution.delta, solution.cutoff)
+    assert (parts.underfitting, parts.overfitting) == pytest.approx(expected, abs=2e-4 * parts.risk)

@@ -42,7 +42,9 @@ def _given_cutoff(
 
 
 @inner
-def _best_cutoff(work: Work, point: Point, delta: float, cutoff: float, fine: bool) -> tuple[float, Denoised]:
+def _best_cutoff(
+    work: Work, point: Point, delta: float, cutoff: float, fine: bool, tolerance: float
+) -> tuple[float, Denoised]:
     """The b that minimises R at this δ, where b = −2δ²·Φ_tb/Φ_bb, by a bracketed secant search."""
     low, high = 0.0, 12.0
     b, last_b, last_error, stride = min(cutoff / delta, high), 0.0, math.nan, math.inf
@@ -55,7 +57,7 @@ def _best_cutoff(work: Work, point: Point, delta: float, cutoff: float, fine: bo
             low = b
         slope = (error - last_error) / (b - last_b)
         step = -error / slope if 0 < slope < math.inf else -error
-        if min(abs(step), high - low) <= 1e-9 * b:
+        if min(abs(step), high - low) <= tolerance * b:
             break
         if not low <= b + step <= high or abs(step) > 0.8 * stride:
             step, stride = (low + high) / 2 - b, math.inf
@@ -77,7 +79,7 @@ def bracketed(
     low = math.log(max(0.999 * math.sqrt(point.noise) / math.sqrt(point.a), least, 1e-305))
     high = math.log(top + math.sqrt(point.noise)) + (25.0 if goal == THRESHOLD else 250.0)
     position = min(max(math.log(start), low), high)
-    cutoff, limit, stride = start, 2.0, math.inf
+    cutoff, limit, stride, step = start, 2.0, math.inf, 1.0
     for _ in range(300):
         delta = math.exp(position)
         if goal < BEST:
@@ -85,7 +87,7 @@ def bracketed(
             fall = -kappa * cutoff / delta * at.tb + point.decay / cutoff
             follow = 2 * kappa * at.tt / fall  # d ln b/d ln δ
         elif goal == BEST:
-            cutoff, at = _best_cutoff(work, point, delta, cutoff, fine)
+            cutoff, at = _best_cutoff(work, point, delta, cutoff, fine, 1e-9 + 1e-3 * min(abs(step), 1.0))
             follow = 1.0
         else:
             cutoff, follow = 0.0, 0.0

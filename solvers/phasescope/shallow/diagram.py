@@ -73,15 +73,14 @@ def phase_diagram(problem: Problem, resolution: int = RESOLUTION.default) -> Pha
     points[:, 1::2] = points[:, 1::2, ::-1]
     points = points.reshape(2, -1)
     out = evolve(problem, points, tolerance=1e-4, ordered=True)
-    risk, slope, phases = (
-        a.reshape(size, -1) for a in (out[RISK], out[SLOPE], classify(problem, points, out)[0])
-    )
+    risk, slope = out[RISK].reshape(size, -1), out[SLOPE].reshape(size, -1)
+    phases = classify(problem, points, out)[0].reshape(size, -1)
     for grid in (risk, slope, phases):
         grid[1::2] = grid[1::2, ::-1]
 
     def phase_at(x: Floats, y: Floats) -> NDArray[np.int64]:
         points = np.exp([x, y])
-        return classify(problem, points, evolve(problem, points, tolerance=1e-3))[0]
+        return classify(problem, points, evolve(problem, points, tolerance=4e-3))[0]
 
     halvings = 2 if size < 100 else 1
     shapes = outlines(np.log(columns), np.log(decays), phases.astype(np.int8), phase_at, halvings)

@@ -84,9 +84,9 @@ def _cold_start(work: Work, point: Point) -> float:
 def _converge(
     work: Work, point: Point, goal: float, tolerance: float, position: complex, warm: bool, fine: bool
 ) -> tuple[float, float, Denoised, Linear, bool]:
-    """δ and b within `tolerance` of the solution, what was found there, and whether it needs fine rules.
+    """δ and b within `tolerance`, what was found there, and whether to use fine rules.
 
-    Attempt 0 is Newton's method from a `warm` position. Attempt 1 brackets first, and attempt 2 only brackets.
+    Attempt 0 is Newton's method from a `warm` position. Attempt 1 brackets first; attempt 2 only brackets.
     """
     attempt, steps = 0 if warm else 1, 0
     while True:

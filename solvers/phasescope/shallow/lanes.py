@@ -9,19 +9,21 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 8
 
-# Kernels allocate nothing, so they need no reference counts. Only those that Python calls are cached: each
-# holds the code of the `inner` functions that it uses.
+# Kernels allocate nothing, so they need no reference counts. Only a `kernel` can be called from Python. It is
+# cached together with the code of the other three kinds that it uses; `reducing` ones may reorder their sums.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 kernel: Callable[..., Any] = njit(cache=True, nogil=True, **_OPTIONS)
-inner: Callable[..., Any] = njit(no_cpython_wrapper=True, **_OPTIONS)
-inline: Callable[..., Any] = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
-reducing: Callable[..., Any] = njit(no_cpython_wrapper=True, fastmath={"reassoc", "contract"}, **_OPTIONS)
+_INNER = _OPTIONS | {"no_cpython_wrapper": True}
+inner: Callable[..., Any] = njit(**_INNER)
+inline: Callable[..., Any] = njit(forceinline=True, **_INNER)
+reducing: Callable[..., Any] = njit(fastmath={"reassoc", "contract"}, **_INNER)
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 Lanes = Any  # in annotations; the type exists only in compiled code
 

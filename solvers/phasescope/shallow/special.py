@@ -1,6 +1,7 @@
 """Special functions on eight lanes. The system's versions take one number at a time."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -20,7 +21,7 @@ _MIDDLE = (1 / (SERIES_LIMIT + 3) + 1 / (LARGEST_X + 3)) / 2
 _RADIUS = 1 / (SERIES_LIMIT + 3) - _MIDDLE
 
 
-def _scaled_erfc(positions: np.ndarray) -> np.ndarray:
+def _scaled_erfc(positions: Any) -> Any:
     return np.array(
         [math.exp(x * x) * math.erfc(x) * (x + 3) for x in 1 / (_MIDDLE + _RADIUS * positions) - 3]
     )
