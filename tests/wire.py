@@ -3,6 +3,10 @@
 import asyncio
 import json
 import re
+import time
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import orjson
 from tornado.httpclient import AsyncHTTPClient, HTTPRequest
@@ -19,8 +23,8 @@ async def token_of(url, headers=None):
 
 async def open_socket(url, token, headers=None):
     address = "ws" + url.removeprefix("http").rstrip("/") + "/ws"
-    request = HTTPRequest(address, headers=headers, connect_timeout=_PATIENCE, request_timeout=_PATIENCE)
-    return await websocket_connect(request, subprotocols=["bokeh", token], max_message_size=10**8)
+    opening = HTTPRequest(address, headers=headers, connect_timeout=_PATIENCE, request_timeout=_PATIENCE)
+    return await websocket_connect(opening, subprotocols=["bokeh", token], max_message_size=10**8)
 
 
 class Client:
@@ -42,10 +46,15 @@ class Client:
     def close(self):
         self.socket.close()
 
+    async def closed(self):
+        """Wait until the server has answered `close`."""
+        while await self.socket.read_message() is not None:
+            pass
+
     def send(self, *events, draft=False):
         self._count += 1
-        request = json.dumps({"count": self._count, "events": events, "draft": draft})
-        change = {"kind": "ModelChanged", "model": {"id": self._channel}, "attr": "request", "new": request}
+        asked = json.dumps({"count": self._count, "events": events, "draft": draft})
+        change = {"kind": "ModelChanged", "model": {"id": self._channel}, "attr": "request", "new": asked}
         self._write("PATCH-DOC", {"events": [change]})
 
     async def answer(self):
@@ -86,3 +95,24 @@ class Client:
             if part is None:
                 raise ConnectionError("the server closed the websocket")
         return orjson.loads(part)
+
+
+def request(url, method="GET", body=None, **headers):
+    """One plain request, which follows no redirect. The response's `content` is its body."""
+    address = urlsplit(url)
+    with closing(HTTPConnection(address.netloc, timeout=_PATIENCE)) as connection:
+        path = url.split(address.netloc, 1)[1]
+        connection.request(
+            method, path, body, {name.replace("_", "-"): text for name, text in headers.items()}
+        )
+        response = connection.getresponse()
+        response.content = response.read()
+    return response
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result

@@ -1,5 +1,6 @@
 """Charts that are drawn once, and shared by every frame and visitor with the same settings."""
 
+import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, wraps
@@ -8,6 +9,8 @@ from typing import TypeVar
 from phasescope_app.page import Scene
 
 Drawn = TypeVar("Drawn")
+
+_CLEARERS: list[Callable[[], None]] = []
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ def remembered(
         def answer(question: _Question) -> Drawn:
             return draw(question.scene)
 
+        _CLEARERS.append(answer.cache_clear)
+
         @wraps(draw)
         def recall(scene: Scene) -> Drawn:
             values = {name: value for name, value in scene.values.items() if name not in without}
@@ -39,3 +44,18 @@ def remembered(
         return recall
 
     return decorate
+
+
+def forget() -> None:
+    """Empty these caches and the pages' own `lru_cache`s, which would keep a closed page's files alive."""
+    modules = [
+        module for name, module in sys.modules.copy().items() if name.startswith("phasescope_app.pages.")
+    ]
+    own = [
+        each.cache_clear
+        for module in modules
+        for each in vars(module).values()
+        if hasattr(each, "cache_clear")
+    ]
+    for clear in (*_CLEARERS, *own):
+        clear()

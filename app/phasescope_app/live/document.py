@@ -16,6 +16,7 @@ from bokeh.models import CustomJS
 
 from phasescope_app.live.markup import page_template
 from phasescope_app.live.session import Session
+from phasescope_app.memory import forget
 from phasescope_app.page import Page
 from phasescope_app.site import Site
 
@@ -82,7 +83,7 @@ class Connection:
         merged = requests[-1] | {"events": [event for request in requests for event in request["events"]]}
         frame = self.session.answer(orjson.dumps(merged).decode())
         if self._document is None:  # the page closed meanwhile, and this request may have started a job
-            self.session.simulations.close()
+            self._release()
         self._later(partial(self._send, f"[{merged['count']},{frame}]"))
 
     def _later(self, callback: Callable[[], Any]) -> None:
@@ -117,4 +118,9 @@ class Connection:
 
     def _close(self, event: Event) -> None:
         self._document = None
+        self._release()
+
+    def _release(self) -> None:
         self.session.simulations.close()
+        if self.session.scene.files:
+            forget()

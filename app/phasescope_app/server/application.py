@@ -31,13 +31,13 @@ _MAX_BODY = 10_000  # the only form is the login's
 _PING_SECONDS = 30  # finds the pages of laptops that went to sleep, and keeps proxies from closing the rest
 
 
-def _host_pattern(options: Options, sockets: list[socket.socket]) -> str:
-    """The names that the server answers to.
+def host_pattern(options: Options, addresses: list[str]) -> str:
+    """The names that a server on these addresses answers to.
 
     Any web site can point a name of its own at 127.0.0.1, and so reach a private server from the
     user's browser as if it were the same origin. It cannot do that with an address, or with localhost.
     """
-    private = all(ipaddress.ip_address(each.getsockname()[0]).is_loopback for each in sockets)
+    private = all(ipaddress.ip_address(address).is_loopback for address in addresses)
     if "*" in options.names or not (private or options.names):
         return ".*"
     names = [re.escape(name.partition(":")[0]) for name in (*options.names, options.address.lower())]
@@ -94,7 +94,7 @@ async def running(
     )
     # These come before Bokeh's and Panel's own routes, and match everything, so those are never reached.
     routes = _routes(application, options, Health(site, alone=alone))
-    application.add_handlers(_host_pattern(options, sockets), routes)
+    application.add_handlers(host_pattern(options, [each.getsockname()[0] for each in sockets]), routes)
     application.add_handlers(".*", [(".*", handlers.Refusal, {"status": 421})])
     http = HTTPServer(application, xheaders=True, max_body_size=_MAX_BODY, idle_connection_timeout=75)
     http.add_sockets(sockets)

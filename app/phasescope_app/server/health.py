@@ -23,13 +23,25 @@ _PATIENCE_SECONDS = 20.0
 _PROGRESS_SECONDS = 5.0
 
 
+def _examine_solvers() -> None:
+    """Solve three points whose answers are known from the tests' independent reference values."""
+    diagonal, quadratic = (
+        ps.Problem(name, d=100, gamma=1.0, noise=0.5) for name in ("diagonal", "quadratic")
+    )
+    teacher = ps.deep.Teacher([ps.deep.Layer("tanh", gain=2.0)] * 2)
+    answers = {
+        "diagonal": (ps.solve(diagonal, n_eff=10, weight_decay=1).risk, 1.173817),
+        "quadratic": (ps.solve(quadratic, n_eff=10, weight_decay=1).risk, 0.585865),
+        "deep": (ps.deep.error(teacher, "ridge", alpha=2, weight_decay=2).error, 0.311446),
+    }
+    for name, (found, known) in answers.items():
+        if not math.isclose(found, known, rel_tol=1e-5):
+            raise RuntimeError(f"the {name} solver gives {found} where the answer is {known}")
+
+
 def examine(site: Site) -> None:
-    """Raise unless the solvers give sound answers and each page's first frame is whole."""
-    for network in ("diagonal", "quadratic"):
-        problem = ps.Problem(network, d=100, gamma=1.0, noise=0.5)
-        few, many = ps.solve(problem, n_eff=[10, 1e5], weight_decay=1.0).risk
-        if not 0 < many < few < math.inf:
-            raise RuntimeError(f"the {network} solver's risk goes from {few} to {many} as samples are added")
+    """Raise unless the solvers are right and each page's first frame is whole."""
+    _examine_solvers()
     for page in site.pages.values():
         page_template(site, page)
         for view in page.views:  # a session would show the library's refusal as a note
@@ -61,7 +73,7 @@ class Health:
         threading.Thread(target=self._start, name="phasescope-warm", daemon=True).start()
 
     async def status(self) -> str:
-        """ "ok", "starting" or "broken". However often it is asked, it examines once in ten seconds."""
+        """One of ok, starting and broken. However often it is asked, it examines once in ten seconds."""
         if not self._warm.is_set():
             return "starting"
         if not self._warmed_well:
