@@ -57,7 +57,7 @@ class Connection:
         self.session = Session(site, page, self.notify)
         self.requests: list[dict[str, Any]] = []
         self._document: Document | None = document
-        self._channel = Channel()
+        self._channel: Any = Channel()  # its properties hold plain values
         self._busy = False
         self._has_news = False
         self._channel.on_change("request", self._receive)

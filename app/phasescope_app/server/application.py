@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from bokeh.application.handlers import FunctionHandler
+from bokeh.document import Document
 from bokeh.server.auth_provider import NullAuth
 from bokeh.server.server import BaseServer
 from bokeh.server.tornado import BokehTornado
@@ -20,6 +21,7 @@ from tornado.ioloop import IOLoop
 
 from phasescope.readers import MAX_BYTES
 from phasescope_app.live.document import Connection
+from phasescope_app.page import Page
 from phasescope_app.server import handlers
 from phasescope_app.server.health import Health
 from phasescope_app.server.login import Login, signing_key
@@ -29,6 +31,10 @@ from phasescope_app.site import Site
 _MAX_MESSAGE = MAX_BYTES * 4 // 3 + 1_000_000  # the largest upload, in base64
 _MAX_BODY = 10_000  # the only form is the login's
 _PING_SECONDS = 30  # finds the pages of laptops that went to sleep, and keeps proxies from closing the rest
+
+
+def _connect(site: Site, page: Page, document: Document) -> None:
+    Connection(site, page, document)  # the document's callbacks keep it alive
 
 
 def host_pattern(options: Options, addresses: list[str]) -> str:
@@ -74,7 +80,7 @@ async def running(
     """Serve on these sockets until the block ends. `alone` says that the process does nothing else."""
     application = BokehTornado(
         {
-            f"/{page.path}": Application(FunctionHandler(partial(Connection, site, page)))
+            f"/{page.path}": Application(FunctionHandler(partial(_connect, site, page)))
             for page in site.pages.values()
         },
         prefix=options.prefix,
