@@ -28,7 +28,8 @@ window.timed = async (act, arrived) => {
 }
 """
 SLIDE = """([name, position]) => {
-    const slider = phasescope.held = document.querySelector(`[data-slider=${name}]`), frames = phasescope.frames
+    const slider = phasescope.held = document.querySelector(`[data-slider=${name}]`)
+    const frames = phasescope.frames
     const act = () => { slider.value = position; slider.dispatchEvent(new Event("input", {bubbles: true})) }
     return timed(act, () => phasescope.frames > frames)
 }"""
@@ -36,7 +37,8 @@ RELEASE = "timed(() => phasescope.hold(null), () => phasescope.idle)"
 TYPE = "([name, text]) => timed(() => phasescope.send({kind: 'type', name, text}), () => phasescope.idle)"
 BASELINE = """value => {
     const models = [...Bokeh.documents[0].all_models]
-    const slider = models.find(model => model.type == "Slider"), echo = models.find(model => model.type == "Div")
+    const slider = models.find(model => model.type == "Slider")
+    const echo = models.find(model => model.type == "Div")
     return timed(() => slider.value = value, () => echo.text == `${value}`)
 }"""
 
@@ -94,8 +96,10 @@ def slowest_controls(visitor, link):
     """Every switch and choice of a page, each tried once from the page as it opens."""
     opened(visitor, link)
     options = visitor.page.evaluate(
-        """[...all("[data-setting][type=checkbox]:not([inert] *)").map(box => [box.dataset.setting, `${!box.checked}`]),
-            ...all("[data-setting] option").map(option => [option.parentNode.dataset.setting, option.value]),
+        """[...all("[data-setting][type=checkbox]:not([inert] *)")
+                .map(box => [box.dataset.setting, `${!box.checked}`]),
+            ...all("[data-setting] option")
+                .map(option => [option.parentNode.dataset.setting, option.value]),
             ...all(".segments [data-type]").map(button => [button.dataset.type, button.value])]"""
     )
     start, times = visitor.values, {}

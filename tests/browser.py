@@ -16,7 +16,8 @@ _SERIES = """([view, name]) => {
     const found = []
     for (const {data_source: {data}} of plots.get(view).figure.renderers) {
         const rows = [...(data.name ?? []).keys()].filter(row => data.name[row] == name)
-        if (data.xs) found.push(...rows.map(row => [data.xs, data.ys].map(each => [...[each[row]].flat(2)[0]])))
+        const piece = row => [data.xs, data.ys].map(each => [...[each[row]].flat(2)[0]])
+        if (data.xs) found.push(...rows.map(piece))
         else if (rows.length) found.push([rows.map(row => data.x[row]), rows.map(row => data.y[row])])
     }
     return found

@@ -71,8 +71,8 @@ def sliders(page: Page, scene: Scene) -> dict[str, Slider]:
     stops = page.stops(scene)
     found = {}
     for setting in page.controls(Number):
-        span = page.span(scene, setting) or setting.slider or (setting.low, setting.high)
+        low, high = page.span(scene, setting) or setting.slider or (setting.low, setting.high)
         zero = setting.log and setting.slider is not None and setting.low == 0 and not setting.above
-        axis = Axis(setting.label, *span, log=setting.log)
+        axis = Axis(setting.label, low, high, log=setting.log)
         found[setting.name] = Slider(setting, axis, stops.get(setting.name, ()), zero)
     return found

@@ -1,4 +1,4 @@
-"""The front page in Chromium: every control is moved, and the plotted numbers are checked against the library."""
+"""The front page in Chromium: every control is moved, and what is plotted is checked against the library."""
 
 import numpy as np
 import pytest

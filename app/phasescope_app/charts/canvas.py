@@ -69,6 +69,6 @@ def canvas(x_log: bool, y_log: bool) -> dict[str, Any]:
         axis.update(ticker=FixedTicker(ticks=[]), major_tick_in=0, major_tick_out=4, axis_line_color=None)
     for grid in figure.grid:
         grid.visible = False
-    item = dict(json_item(figure))
+    item: dict[str, Any] = dict(json_item(figure))
     item["doc"] = {key: item["doc"][key] for key in ("version", "title", "roots")}  # without unused models
     return item

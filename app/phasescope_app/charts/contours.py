@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import contourpy
 import numpy as np
 from bokeh.palettes import BuRd, Iridescent, interp_palette
+from numpy.typing import NDArray
 
 from phasescope.settings import Floats
 from phasescope_app.charts.chart import Area, Axis, ColourBar
@@ -16,12 +17,18 @@ DIVERGING = BuRd[9][1:-1]
 
 
 def contour_map(
-    x: Axis, y: Axis, grid: Floats, levels: Floats, label: str, palette: Sequence[str] = SEQUENTIAL
+    x: Axis,
+    y: Axis,
+    grid: Floats,
+    levels: NDArray[np.floating],
+    label: str,
+    palette: Sequence[str] = SEQUENTIAL,
+    every: int = 0,
 ) -> tuple[list[Area], ColourBar]:
     """Bands between `levels` of `grid[row, column]`, whose nodes lie evenly along both axes, end to end.
 
     The first and last bands also hold the values beyond the levels. Levels that are all positive
-    are taken to be on a log scale.
+    are taken to be on a log scale. The colour bar names one level in `every`, or else five in all.
     """
     scale = np.log if levels[0] > 0 else np.positive
     heights = scale(levels)
@@ -41,6 +48,6 @@ def contour_map(
             # A return to the start after each ring joins islands and holes by bridges of no width.
             outline = np.insert(points, offsets[1:].astype(int), points[0], axis=0)
             areas.append(Area(x.at(outline[:, 0]), y.at(outline[:, 1]), colour))
-    every = max(1, len(colours) // 4)
+    every = every or max(1, len(colours) // 4)
     edges = tuple("" if index % every else figure_text(level, 2) for index, level in enumerate(levels))
     return areas, ColourBar(label, colours, edges)

@@ -31,7 +31,7 @@ def ticks(axis: Axis) -> dict[float, str]:
 
 def _log_ticks(axis: Axis) -> list[float]:
     first, last = math.floor(math.log10(axis.low)), math.ceil(math.log10(axis.high))
-    stride = math.ceil((last - first) / 8)
+    stride = math.ceil(math.log10(axis.high / axis.low) / 8.01)
     for factors in (1,), (1, 3), (1, 2, 5):
         powers = (power for power in range(first, last + 1) if power % stride == 0)
         values = [float(f"{factor}e{power}") for power in powers for factor in factors]

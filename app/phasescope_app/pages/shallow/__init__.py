@@ -15,7 +15,7 @@ from phasescope_app.pinning import pin_buttons
 
 def _span(scene: Scene, setting: Number) -> tuple[float, float] | None:
     axis = window(setups(scene)[0]).get(setting.name)
-    return axis and (axis.low, axis.high)
+    return None if axis is None else (axis.low, axis.high)
 
 
 def _unused(scene: Scene) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import phasescope as ps
+from phasescope.readers import Points as MeasuredPoints
 from phasescope.settings import Floats, number_text
 from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY, D
 from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Points, marker
@@ -22,6 +23,7 @@ from phasescope_app.pages.shallow.simulations import RANK_ONE_LIMIT, risk_points
 from phasescope_app.pinning import pinned
 
 POINTS = 200
+_MOST_POINTS = 2000
 PARTS = {"underfitting": "blue", "overfitting": "red", "approximation": "teal"}
 _OTHER = {"n_eff": "weight_decay", "weight_decay": "n_eff"}
 _RESCALING = {"off": 0.0, "raw": 0.0, "sqrt_d": 0.5, "d": 1.0}
@@ -62,7 +64,7 @@ def _build(scene: Scene) -> Chart:
     beside = [*_baselines(scene, first), *_sizes(scene, first)]
     for pin, colour, name in pinned(scene, PINS, ignore=(along,)):
         beside += [_curve(pin, setup, colour, name, width=1.5) for setup in setups(pin)]
-    points = (
+    points: list[Mark] = (
         [mark for setup in shown for mark in risk_points(scene, setup, along)] if scene.simulations else []
     )
     if along == "n_eff" and scene.own_points and "points" in scene.files:
@@ -147,14 +149,19 @@ def _sizes(scene: Scene, setup: Setup) -> Iterator[Line]:
         yield _curve(scene, setup._replace(d=d), colour, f"d = {d}", width=1.4, stretch=stretch)
 
 
-def _own_points(own: Any, setup: Setup) -> list[Mark]:
-    x = own.n / setup.problem.samples(1) if own.axis == "n" else own.n
-    ends = np.array([x.min(), x.max()])
-    middle_x, middle_y = np.exp(np.log([x, own.risk]).mean(axis=1))
-    fit = middle_y * (ends / middle_x) ** own.slope
+def _own_points(own: MeasuredPoints, setup: Setup) -> list[Mark]:
+    """The slope is fitted to all of the points, also where they are too many to draw."""
+    per_n_eff = setup.problem.samples(1) if own.axis == "n" else 1
+    ends = np.array([own.n.min(), own.n.max()])
+    fit = np.exp(own.intercept + own.slope * np.log(ends))
+    stride = math.ceil(own.n.size / _MOST_POINTS)
+    name = "My points" if stride == 1 else f"My points (1 in {stride})"
+    error = None if own.error is None else own.error[::stride]
     return [
-        Points(x, own.risk, "olive", "My points", error=own.error, marker="triangle", size=7),
-        Line(ends, fit, "olive", f"Fitted slope {figure_text(own.slope)}", "dashed", 1.2),
+        Points(
+            own.n[::stride] / per_n_eff, own.risk[::stride], "olive", name, error, marker="triangle", size=7
+        ),
+        Line(ends / per_n_eff, fit, "olive", f"Fitted slope {figure_text(own.slope)}", "dashed", 1.2),
     ]
 
 

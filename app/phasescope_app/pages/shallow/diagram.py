@@ -1,5 +1,6 @@
 """The phase diagram over (n_eff, λ)."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -75,8 +76,8 @@ def _background(scene: Scene) -> Chart:
     if first.noise > 0 and x.low < grid.threshold < x.high:
         marks.append(_peak(grid, y))
     if scene.simulations and (keys := stored_keys(scene, first)):
-        places = sorted({(key["n_eff"], key["weight_decay"]) for key in keys})
-        marks.append(Points(*np.transpose(places), "black", "Simulated", size=1.8, alpha=0.55))
+        samples, decays = np.transpose(sorted({(key["n_eff"], key["weight_decay"]) for key in keys}))
+        marks.append(Points(samples, decays, "black", "Simulated", size=1.8, alpha=0.55))
     marks += _labels(grid, x, y)
     note = f"Colours: {first.network}." if others else ""
     return Chart(x, y, tuple(marks), colour_bar=bar, note=note, table=grid.columns())
@@ -86,17 +87,19 @@ def _colours(grid: ps.PhaseDiagram, colouring: str, x: Axis, y: Axis) -> tuple[l
     if colouring == "phase":
         regions = [(phase, outline) for phase, outlines in grid.regions.items() for outline in outlines]
         regions.sort(key=lambda region: -np.prod(np.ptp(np.log(region[1]), axis=0)))  # islands go on top
-        return [Area(*outline.T, phase) for phase, outline in regions], None
+        return [Area(outline[:, 0], outline[:, 1], phase) for phase, outline in regions], None
     if colouring == "exponent":
         return contour_map(x, y, grid.slope, np.linspace(-2, 2, 17), "Exponent in n_eff", DIVERGING)
     if colouring == "bayes":
         with np.errstate(divide="ignore", invalid="ignore"):
             ratio = np.where(grid.risk == grid.bayes, 1, grid.risk / grid.bayes)
         return contour_map(x, y, ratio, np.geomspace(1, 100, 17), "Risk ÷ Bayes risk")
-    span = Axis.around("Risk", grid.risk, span=1e12)
-    top = np.round(np.log10(span.high))
-    decades = 4 * max(1, np.round(np.log10(span.high / span.low) / 4))
-    return contour_map(x, y, grid.risk, np.logspace(top - decades, top, 17), "Risk")
+    exponents = np.log10(grid.risk[np.isfinite(grid.risk) & (grid.risk > 0)])
+    top = math.ceil(exponents.max())
+    decades = min(top - math.floor(exponents.min()), 16)
+    shades = 24 // decades
+    levels = np.logspace(top - decades, top, decades * shades + 1)
+    return contour_map(x, y, grid.risk, levels, "Risk", every=shades * math.ceil(decades / 4))
 
 
 def _peak(grid: ps.PhaseDiagram, y: Axis) -> Line:
@@ -116,7 +119,8 @@ def _outlines(
         for outline in outlines:
             on_edge = (np.abs(outline[:, None] / corners - 1) < 1e-9).any(axis=(1, 2))
             gaps = np.flatnonzero(on_edge[:-1] & on_edge[1:]) + 1
-            lines.append(Line(*np.insert(outline, gaps, np.nan, axis=0).T, colour, name, dash, width))
+            samples, decays = np.insert(outline, gaps, np.nan, axis=0).T
+            lines.append(Line(samples, decays, colour, name, dash, width))
     return lines
 
 

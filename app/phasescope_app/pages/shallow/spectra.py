@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ import phasescope as ps
 from phasescope.settings import Floats
 from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Points
 from phasescope_app.charts.ticks import figure_text, ticks
+from phasescope_app.export.tables import joined, table_of
 from phasescope_app.memory import remembered
 from phasescope_app.page import Scene
 from phasescope_app.pages.shallow.curves import PARTS
@@ -61,29 +63,44 @@ def density(scene: Scene) -> Chart:
     ]
     if values.clip(learned.cutoff) == learned.cutoff:
         marks.append(Line([learned.cutoff] * 2, [y.low, y.high], "muted", "Cutoff", "dashed", 1.2))
+    rows = _rows(first, learned)
     for other in others:
-        centres, heights = _per_decade(other, _spectrum(other, scene.n_eff, scene.weight_decay), values)
+        theirs = _spectrum(other, scene.n_eff, scene.weight_decay)
+        places, heights = _per_decade(other, theirs, values)
         marks.append(
-            Line(centres, np.where(heights > floor, heights, np.nan), "purple", other.title, width=1.4)
+            Line(places, np.where(heights > floor, heights, np.nan), "purple", other.title, width=1.4)
         )
+        rows += _rows(other, theirs)
     edges = np.geomspace(values.low, values.high, _BARS + 1)
     for trained, look in current_spectra(scene, first):
-        counts = np.histogram(trained, edges)[0] / len(trained)
-        heights = np.maximum(counts / np.log10(edges[1] / edges[0]), floor)
+        shares = np.histogram(trained, edges)[0] / trained.size
+        heights = np.maximum(first.d * shares / np.log10(edges[1] / edges[0]), floor)
         marks.append(Line(np.repeat(edges, 2)[1:-1], np.repeat(heights, 2), look.colour, look.name, width=1))
-    note = (
-        f"The cutoff is {figure_text(learned.cutoff)}."
-        if values.clip(learned.cutoff) != learned.cutoff
-        else ""
-    )
-    return Chart(x, y, tuple(marks), note=note)
+        rows.append({"series": look.name, "value": edges[:-1], "bin_end": edges[1:], "share": shares})
+    hidden = values.clip(learned.cutoff) != learned.cutoff
+    note = f"The cutoff is {figure_text(learned.cutoff)}." if hidden else ""
+    return Chart(x, y, tuple(marks), note=note, table=joined([table_of(row) for row in rows]))
+
+
+def _rows(setup: Setup, learned: ps.Spectrum) -> list[dict[str, Any]]:
+    """The spectrum's own numbers, in place of the heights at which its parts are drawn."""
+    ranks = _thinned(setup.d)
+    parts: dict[str, dict[str, Any]] = {
+        "zero": {"value": 0.0, "share": learned.zero_mass},
+        "density": {"value": learned.x, "density": learned.density},
+        "outlier": {"value": learned.outliers, "share": 1 / setup.d},
+        "cutoff": {"value": learned.cutoff},
+        "bulk edge": {"value": learned.bulk_edge},
+        "target": {"value": setup.problem.values[ranks - 1], "rank": ranks},
+    }
+    return [
+        {"series": f"{setup.title} {name}", **part} for name, part in parts.items() if np.size(part["value"])
+    ]
 
 
 def _per_decade(setup: Setup, learned: ps.Spectrum, axis: Axis) -> tuple[Floats, Floats]:
     """How many of the d values lie in a decade around each point, leaving the outliers out."""
     x = np.geomspace(axis.low, axis.high, _BINS)
-    if len(learned.x) == 0:
-        return x, np.zeros_like(x)
     own = learned.x[(axis.low < learned.x) & (learned.x < axis.high)]
     x = np.union1d(x, own[:: len(own) // 400 + 1])
     return x, setup.d * np.log(10) * x * np.interp(x, learned.x, learned.density, right=0)
@@ -104,8 +121,7 @@ def _bulk(setup: Setup, learned: ps.Spectrum, axis: Axis, floor: float) -> Itera
 
 def _outliers(learned: ps.Spectrum, floor: float) -> Iterator[Points]:
     """Stems as high as the density that their spacing amounts to, so that they continue the bulk."""
-    outliers = np.sort(learned.outliers)[::-1]
-    outliers = outliers[outliers > 0]
+    outliers = learned.outliers[learned.outliers > 0]
     if len(outliers):
         spacing = -np.gradient(np.log10(outliers)) if len(outliers) > 1 else np.ones(1)
         shown = _thinned(len(outliers)) - 1
@@ -117,10 +133,10 @@ def _outliers(learned: ps.Spectrum, floor: float) -> Iterator[Points]:
 
 def _zero_bar(setup: Setup, learned: ps.Spectrum, x: Axis, y: Axis, floor: float) -> Iterator[Area | Label]:
     count = setup.d * learned.zero_mass
+    span = [x.at(0.22 * _GUTTER), x.at(0.78 * _GUTTER)]
     if count > floor:
-        span = [x.at(0.22 * _GUTTER), x.at(0.78 * _GUTTER)]
         yield Area(span, [count] * 2, UNDERFIT, "Zero (underfitting)", floor=floor, alpha=0.6)
-    yield Label(x.at(_GUTTER / 2), y.at(y.fraction(max(count, floor)) + 0.05), _share(learned), UNDERFIT)
+    yield Label(span[0], y.at(y.fraction(max(count, floor)) + 0.05), _share(learned), UNDERFIT, "left")
 
 
 def _share(learned: ps.Spectrum) -> str:
@@ -132,7 +148,7 @@ def _target_rug(setup: Setup, learned: ps.Spectrum, y: Axis) -> Iterator[Points]
     for name, colour, ranks in _target_parts(setup, learned):
         values = setup.problem.values[ranks - 1]
         heights = np.full(len(ranks), y.at(0.035))
-        yield Points(values, heights, colour, name, marker="triangle", size=4, extra={"rank": ranks})
+        yield Points(values, heights, colour, name, marker="triangle", size=4)
 
 
 def _target_parts(setup: Setup, learned: ps.Spectrum) -> Iterator[tuple[str, str, np.ndarray]]:
