@@ -135,7 +135,7 @@ def whole_processes() -> Iterator[Row]:
     everything = (
         "import phasescope as ps\n"
         "for p in map(ps.Problem, ('quadratic', 'diagonal')):\n"
-        "    ps.phase_diagram(p, 8), ps.spectrum(p, 100, 0.1), ps.decompose(p, 100, 0.1)"
+        "    ps.phase_diagram(p, 8).bayes, ps.spectrum(p, 100, 0.1), ps.decompose(p, 100, 0.1)"
     )
     with tempfile.TemporaryDirectory() as folder:
         for what, target, code in [

@@ -33,6 +33,7 @@ def test_the_grid_holds_the_solutions(network):
     np.testing.assert_allclose(diagram.slope, solution.slope, rtol=1e-2, atol=1e-2)
     assert np.array_equal(np.array(ps.PHASES)[diagram.phase_index], solution.phase)
     assert np.all(diagram.bayes <= diagram.risk)
+    assert np.array_equal(diagram.optimal_weight_decay, ps.optimal(problem, diagram.n_eff).weight_decay)
     assert diagram.to_frame().shape == (1600, 6)
 
 

@@ -67,7 +67,7 @@ def _tabulate(target: Target, network: str, noise: float) -> _Table:
     def measure(positions: Floats) -> Floats:
         error = np.empty(positions.size)
         if quadratic:
-            quadratic_mmse(work, np.exp(positions), limit, 1e-6, np.empty(STACK), error)
+            quadratic_mmse(work, np.exp(positions), limit, 1e-6 if noise else 3e-7, np.empty(STACK), error)
         else:
             diagonal_mmse(work, np.exp(positions), error)
         return np.log(error / np.maximum(limit - error, 1e-14))

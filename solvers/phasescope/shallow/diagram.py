@@ -1,6 +1,7 @@
 """The phase diagram over (n_eff, λ)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,15 +37,24 @@ _NEAR_THRESHOLD = np.array([0.6, 0.85, 1 - 1e-4, 1 + 1e-8])
 class PhaseDiagram(Result):
     """Solutions on a grid that is even on log axes. Grids are indexed [weight_decay, n_eff]."""
 
+    problem: Problem
     n_eff: Floats
     weight_decay: Floats
     risk: Floats
     slope: Floats
     phase_index: NDArray[np.int64]  # into PHASES
-    bayes: Floats  # along n_eff
-    optimal_weight_decay: Floats  # along n_eff; 0 where any penalty does harm
     threshold: float  # the n_eff of the interpolation peak
     regions: dict[str, list[Floats]]  # each phase's closed outlines (n_eff, λ), longest first; maybe none
+
+    @cached_property
+    def bayes(self) -> Floats:
+        """The Bayes risk along n_eff. Like the next, it is computed on first use."""
+        return bayes_risk(self.problem, self.n_eff)
+
+    @cached_property
+    def optimal_weight_decay(self) -> Floats:
+        """The best λ along n_eff; 0 where any penalty does harm."""
+        return optimal(self.problem, self.n_eff).weight_decay
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """One row for each point of the grid."""
@@ -89,13 +99,12 @@ def phase_diagram(problem: Problem, resolution: int = RESOLUTION.default) -> Pha
         for index, phase in enumerate(PHASES)
     }
     return PhaseDiagram(
+        problem=problem,
         n_eff=n_eff,
         weight_decay=decays,
         risk=risk[:, kept],
         slope=slope[:, kept],
         phase_index=phases[:, kept],
-        bayes=bayes_risk(problem, n_eff),
-        optimal_weight_decay=optimal(problem, n_eff).weight_decay,
         threshold=threshold,
         regions=regions,
     )

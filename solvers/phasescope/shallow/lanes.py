@@ -19,7 +19,7 @@ WIDTH = 8
 # cached together with the code of the other three kinds that it uses; `reducing` ones may reorder their sums.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 kernel: Callable[..., Any] = njit(cache=True, nogil=True, **_OPTIONS)
-_INNER = _OPTIONS | {"no_cpython_wrapper": True}
+_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 inner: Callable[..., Any] = njit(**_INNER)
 inline: Callable[..., Any] = njit(forceinline=True, **_INNER)
 reducing: Callable[..., Any] = njit(fastmath={"reassoc", "contract"}, **_INNER)

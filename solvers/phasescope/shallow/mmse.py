@@ -11,14 +11,10 @@ from phasescope.shallow.nodes import COUNT, FINE, OFFSET, STRICT, VALUE, WEIGHT,
 
 STACK = (256, 5)  # the shape of the scratch array of `quadratic_mmse`
 
-
-def _semicircle_rule(count: int) -> Floats:
-    """Quantiles and weights that are exact for an isolated eigenvalue, with the median first."""
-    angles = np.roll(np.arange(1, count + 1), -(count // 2)) * math.pi / (count + 1)
-    return np.array([(angles - np.sin(2 * angles) / 2) / math.pi, 2 / (count + 1) * np.sin(angles) ** 2])
-
-
-_RULES = np.concatenate([_semicircle_rule(3), _semicircle_rule(9)], axis=1)
+# Nested rules of 1, 3, 7 and 15 points across one eigenvalue: the quantiles of a semicircle at even angles,
+# and its weights.
+_ANGLES = math.pi / 16 * np.array([8, 12, 4, 2, 6, 10, 14, 15, 13, 11, 9, 7, 5, 3, 1])
+_RULE = np.array([(_ANGLES - np.sin(2 * _ANGLES) / 2) / math.pi, 2 * np.sin(_ANGLES) ** 2])
 
 
 @kernel
@@ -33,41 +29,55 @@ def diagonal_mmse(work: Work, deltas: Floats, out: Floats) -> None:
         out[i] = total(error)
 
 
-@inner
-def _cell(work: Work, delta: float, index: float) -> float:
-    """The variance of the target value behind an eigenvector, averaged over eigenvalue number `index`.
+@inline
+def _variance(work: Work, u: float, v: float) -> float:
+    """The variance of the value behind the point u + iv, where s has a chance ∝ 1/((u − s)² + v²)."""
+    nodes, count = work.nodes, int(work.state[COUNT])
+    mass = moment = square = fill(0.0)
+    for j in range(0, count, WIDTH):
+        offset = load(nodes, OFFSET, j)
+        chance = load(nodes, WEIGHT, j) / ((offset - u) * (offset - u) + (v * v + 1e-60))
+        mass += chance
+        moment += chance * offset
+    mean = total(moment) / total(mass)
+    for j in range(0, count, WIDTH):
+        offset = load(nodes, OFFSET, j)
+        chance = load(nodes, WEIGHT, j) / ((offset - u) * (offset - u) + (v * v + 1e-60))
+        square += chance * (offset - mean) * (offset - mean)
+    return total(square) / total(mass)
 
-    Value s lies behind the boundary point u + iv with a probability in proportion to 1/((u − s)² + v²).
-    """
-    d, nodes, state = work.values.size, work.nodes, work.state
-    first, stop = (3, 12) if index < 2 or index > d - 2 or d < 32 else (0, 3)
-    mean_variance = 0.0
+
+@inline
+def _scale(error: float, limit: float) -> float:
+    """What a tolerance is relative to. Without noise, the risk turns on the distance from the limit."""
+    return min(abs(error), 10 * abs(limit - error) + 1e-4 * limit)
+
+
+@inner
+def _cell(work: Work, delta: float, index: float, limit: float, accuracy: float, tolerance: float) -> float:
+    """`_variance` averaged over eigenvalue number `index`. A `tolerance` of 0 comes from `accuracy`."""
+    d, state, origin = work.values.size, work.state, work.values[int(index)]
     # A value lies under the interval that holds its eigenvalue. In a bulk, the last point is a closer start.
-    start_u = state[U] if work.values[int(index)] < 0.8 * delta and state[V] ** 2 * d > 4 else 0.0
+    start_u = state[U] if origin < 0.8 * delta and state[V] ** 2 * d > 4 else 0.0
     start_v = max(state[V], 1 / math.sqrt(d))
-    for k in range(first, stop):
-        if k == first or _RULES[0, k] < _RULES[0, k - 1]:
+    weighted = estimate = 0.0
+    for k in range(_RULE.shape[1]):
+        if k < 3 or k == 7:
             state[U], state[V] = start_u, start_v
-        u, v, _ = locate(work, work.values[int(index)], delta, STRICT, MASS, (index + _RULES[0, k]) / d, 1e-3)
-        if k == first:
-            start_u, start_v = u, v
-        mass = moment = square = fill(0.0)
-        for j in range(0, int(state[COUNT]), WIDTH):
-            offset = load(nodes, OFFSET, j)
-            chance = load(nodes, WEIGHT, j) / ((offset - u) * (offset - u) + (v * v + 1e-60))
-            mass += chance
-            moment += chance * offset
-        mean = total(moment) / total(mass)
-        for j in range(0, int(state[COUNT]), WIDTH):
-            offset = load(nodes, OFFSET, j)
-            chance = load(nodes, WEIGHT, j) / ((offset - u) * (offset - u) + (v * v + 1e-60))
-            square += chance * (offset - mean) * (offset - mean)
-        variance = total(square) / total(mass)
-        # The median is enough deep in a bulk, or wherever the variance's ripple of 1/d is slight.
-        if k == first and ((v * v * d > 16 and 64 < index < d - 16) or variance * variance * d > 5e4):
-            return variance
-        mean_variance += _RULES[1, k] * variance
-    return mean_variance
+        u, v, _ = locate(work, origin, delta, STRICT, MASS, (index + _RULE[0, k]) / d, 3e-4)
+        variance = _variance(work, u, v)
+        weighted += _RULE[1, k] * variance
+        if k == 0:
+            start_u, start_v, estimate = u, v, variance
+            tolerance = tolerance or accuracy * (index + 1) * _scale(variance, limit)
+            # The median is enough deep in a bulk, or wherever the variance's ripple of 1/d is slight.
+            if (v * v * d > 40 and 200 < index < d - 200) or variance * variance * d > 5e4:
+                break
+        elif k == 2 or k == 6 or k == 14:
+            change, estimate = abs(weighted / (k + 2) - estimate), weighted / (k + 2)
+            if change < 15 * tolerance:  # each rule is 15 to 100 times better than the last
+                break
+    return estimate
 
 
 @inline
@@ -91,20 +101,19 @@ def quadratic_mmse(
     for i in range(deltas.size):
         delta = deltas[i]
         # The first panels grow fourfold from either end. Each row is start, stop and the three values.
-        start, first, count, rough = 0.0, _cell(work, delta, 0.0), 0, 0.0
+        start, first, count, rough = 0.0, _cell(work, delta, 0.0, limit, accuracy, 0.0), 0, 0.0
         result = first / 2
         while start < d - 1:
             rest = d - 1 - start
             stop = start + (rest if rest <= 4 else min(max(2.0, 3 * start), math.floor(rest * 0.875)))
-            middle = _cell(work, delta, math.floor((start + stop) / 2))
-            last = _cell(work, delta, stop)
+            middle = _cell(work, delta, (start + stop) // 2, limit, accuracy, 0.0)
+            last = _cell(work, delta, stop, limit, accuracy, 0.0)
             stack[count, 0], stack[count, 1] = start, stop
             stack[count, 2], stack[count, 3], stack[count, 4] = first, middle, last
             rough += _simpson(start, stop, first, middle, last)
             start, first, count = stop, last, count + 1
         result += first / 2
-        rough = abs(rough + result)
-        tolerance = accuracy * min(rough, 10 * abs(limit * d - rough) + 1e-3 * rough)
+        tolerance = accuracy * d * _scale((rough + result) / d, limit)
         while count:
             count -= 1
             start, stop = stack[count, 0], stack[count, 1]
@@ -113,9 +122,9 @@ def quadratic_mmse(
             if stop - start <= 2:
                 result += whole
                 continue
-            half = math.floor((start + stop) / 2)
-            left = _cell(work, delta, math.floor((start + half) / 2))
-            right = _cell(work, delta, math.floor((half + stop) / 2))
+            half = (start + stop) // 2
+            left = _cell(work, delta, (start + half) // 2, limit, accuracy, tolerance)
+            right = _cell(work, delta, (half + stop) // 2, limit, accuracy, tolerance)
             halves = _simpson(start, half, first, left, middle) + _simpson(half, stop, middle, right, last)
             if not abs(halves - whole) > tolerance:
                 result += halves + ((halves - whole) / 15 if stop - start > 8 else 0.0)
