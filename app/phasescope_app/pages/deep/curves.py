@@ -52,7 +52,9 @@ def learning_curves(scene: Scene) -> Chart:
 
 def bayes_gaps(scene: Scene) -> Chart:
     bayes = deep.METHODS[scene.task][0]
-    return _with_cursor(scene, _gaps, lambda method: _gap(at_point(scene, method), at_point(scene, bayes)))
+    return _with_cursor(
+        scene, _gaps, lambda method: float(_gap(at_point(scene, method), at_point(scene, bayes)))
+    )
 
 
 def best_penalties(scene: Scene) -> Chart:
@@ -212,7 +214,9 @@ def _best_penalties(scene: Scene) -> Chart:
         for method, curve in curves.items()
         if curve.weight_decay is not None
     ]
-    y = Axis.around("Best weight decay λ", [], *(np.outer(line.y, [0.5, 2]) for line in lines), span=1e8)
+    y = Axis.around(
+        "Best weight decay λ", [], *(np.outer(np.ravel(line.y), [0.5, 2]) for line in lines), span=1e8
+    )
     if any(np.min(line.y) <= 0 for line in lines):
         notes.append("A best λ that is not positive lies off this axis.")
     return Chart(scene.axis, y, tuple(lines), note=" ".join(notes))

@@ -1,6 +1,6 @@
 """From a scene to the library: its teacher and features, and each method's errors and look."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -122,7 +122,7 @@ def pins(scene: Scene, *, ignore: tuple[str, ...]) -> Iterator[tuple[Scene, str,
         yield pin, colour, name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
 
 
-def pinned_lines(curves: dict[str, tuple[ArrayLike, ArrayLike]], colour: str, name: str) -> list[Line]:
+def pinned_lines(curves: Mapping[str, tuple[ArrayLike, ArrayLike]], colour: str, name: str) -> list[Line]:
     """One pin's curves, by method. They keep each method's dashes, and share one entry in the legend."""
     return [
         Line(x, y, colour, name, LOOKS[method].dash, 1.1, extra={"method": np.full(np.shape(x), method)})
