@@ -1,6 +1,6 @@
 """The duality gap of the quadratic network.
 
-The objective is P(S) = ‖r‖² + 2μ·Tr S, with r = y − A(S) and μ = λd/2. Any u with A*u ⪯ μI bounds its minimum:
+The objective is P(S) = ‖r‖² + 2μ·Tr S, with r = y − A(S) and μ = λd/2. For any u with A*u ⪯ μI,
 
     P(S) − min P ≤ ‖r − u‖² + 2·(μ·Tr S − ⟨S, A*u⟩).
 
@@ -37,7 +37,7 @@ class Certificate:
         return cls(weight_decay, tolerance, labels.size, labels @ labels, measurements.adjoint(labels))
 
     def aim(self, wanted: float, trace: float, loss: float) -> float:
-        """The μ to train with: `wanted` while that is clearly larger than the true one, and then just below it.
+        """The μ to train with: `wanted` while that is clearly above the true one, and then just below it.
 
         The margin costs a quarter of the tolerance. It makes u strictly feasible before the iterations have
         converged, which no scaling can do at μ = 0.
@@ -50,10 +50,10 @@ class Certificate:
     def gap(
         self, matrix: Floats, image: Floats, loss: float, pair: tuple[Floats, Floats] | None = None
     ) -> float:
-        """The relative gap at S = `matrix`, where ‖r‖² = `loss` and A*u = `image`. `pair` is (r, u); else u = r.
+        """The gap at S = `matrix`, where ‖r‖² = `loss` and A*u = `image`. `pair` is (r, u); else u = r.
 
-        As λ → 0⁺ the minimum may fall to 0, and the limit is the exact fit of least trace. The gap is then the
-        larger of ‖r‖/‖y‖ and the relative duality gap of that trace.
+        As λ → 0⁺ the minimum may fall to 0, and the limit is the exact fit of least trace. The gap is then
+        the larger of ‖r‖/‖y‖ and the relative duality gap of that trace.
         """
         top, trace, overlap = np.linalg.eigvalsh(image)[-1], matrix.trace(), np.vdot(matrix, image)
         scale = self.penalty / top if top > self.penalty else 1.0
@@ -74,5 +74,5 @@ class Certificate:
         return float(gap)
 
     def settled(self, mismatch: float, residual: float) -> bool:
-        """Whether ‖r − u‖ is small beside ‖r‖ too. Where the risk is tiny, it needs that as well as the gap."""
+        """Whether ‖r − u‖ is small beside ‖r‖ too. A tiny risk needs that as well as the gap."""
         return mismatch <= max(1e-3 * residual, ROUNDING / 10 * self._label_norm)

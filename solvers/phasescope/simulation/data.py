@@ -22,7 +22,7 @@ def generator(seed: int, d: int, n: int, part: int = 0) -> np.random.Generator:
 
 
 def gaussian_design(rng: np.random.Generator, n: int, unknowns: int) -> Singles:
-    """The columns, one to a row, of a standard normal n × unknowns design; shape (unknowns, min(n, unknowns)).
+    """The columns, one to a row, of a standard normal n × unknowns design: (unknowns, min(n, unknowns)).
 
     For n ≥ unknowns they are the columns of R in design = QR, drawn from their exact law (Bartlett). Qᵀ maps
     white noise to white noise, so least squares on R differs from that on the design only by a constant.

@@ -132,8 +132,9 @@ class _GaussianFrame:
         columns, leading = measurements.columns, basis[:, : len(weights)]
 
         def product(vector: Floats) -> Floats:
-            rows = weights * (leading.T @ measurements.unpack(columns @ vector.astype(np.float32)) @ basis)
-            return measurements.pack(leading @ rows @ basis.T).astype(np.float32) @ columns
+            image = measurements.unpack((columns @ vector.astype(np.float32)).astype(np.float64))
+            entries = measurements.pack(leading @ (weights * (leading.T @ image @ basis)) @ basis.T)
+            return (entries.astype(np.float32) @ columns).astype(np.float64)
 
         return product, np.zeros(columns.shape[1])
 

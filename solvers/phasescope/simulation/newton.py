@@ -131,7 +131,8 @@ def train(measurements: Measurements, labels: Floats, certificate: Certificate) 
             best = MatrixFit(point.values, point.vectors, gap, point.dual)
         if gap <= certificate.tolerance:
             spare -= 1
-            mismatch, size = np.linalg.norm([residual - point.dual, residual], axis=1)
+            final = schedule.proximal.penalty <= certificate.penalty  # or else all of r may still go
+            mismatch, size = np.linalg.norm([residual - final * point.dual, residual], axis=1)
             if not spare or certificate.settled(mismatch, size):
                 break
 

@@ -1,7 +1,7 @@
 """The quadratic network: the minimum of Σ (y − (xᵀSx − Tr S)/√d)² + λ·d·Tr S over S ⪰ 0.
 
-This module picks the method. Each trains until the relative duality gap is at most `tolerance`, or gives up and
-reports the gap that it reached.
+This module picks the method. Each trains until the relative duality gap is at most `tolerance`, or gives up
+and reports the gap that it reached.
 """
 
 import math

@@ -21,7 +21,7 @@ from phasescope.simulation.store import Store
 from phasescope.simulation.task import Cost, Record
 
 RECIPE = 1
-MAX_SECONDS = 30 * 86400  # for one seed
+MAX_SECONDS = 7 * 86400  # for one seed
 
 
 class ConvergenceWarning(UserWarning):
@@ -72,13 +72,17 @@ class Training:
     def cost(self) -> Cost:
         return costs.estimate(self.problem, self.samples, self.weight_decay, self.measurements)
 
-    def check_size(self, *, local: bool = True) -> None:
+    def check_size(self, seeds: int = 1, *, local: bool = True) -> None:
         """Refuse a seed that no one would wait for or, if `local`, that this machine has no memory for."""
         cost, memory = self.cost(), psutil.virtual_memory().total
         point = f"d = {self.problem.d} with n_eff = {number_text(self.n_eff)} is too large to train: one seed"
         if local and cost.memory_bytes > memory:
             need = f"needs about {cost.memory_bytes / 1e9:.3g} GB, and this machine has {memory / 1e9:.3g} GB"
             raise ValueError(f"{point} {need}. Lower d or n_eff")
+        if 16 * seeds * self.problem.d > memory:
+            raise SEEDS.refusal(
+                f"at most {memory // (16 * self.problem.d)} for the spectra to fit in memory", seeds
+            )
         if cost.seconds > MAX_SECONDS:
             need = f"takes about {cost.seconds / 86400:.3g} days, and the limit is {MAX_SECONDS // 86400}"
             raise ValueError(f"{point} {need}. Lower d or n_eff")
@@ -118,8 +122,8 @@ class Training:
 class Run(Result):
     """Trained networks at one point.
 
-    `risk` is the mean over the converged seeds, and `error` its standard error: NaN with fewer than one or two
-    such seeds. `samples` is the whole number n that was trained on, and `n_eff` corresponds to it.
+    `risk` is the mean over the converged seeds, and `error` its standard error: NaN with fewer than one or
+    two such seeds. `samples` is the whole number n that was trained on, and `n_eff` corresponds to it.
 
     The other fields have one entry for each seed, converged or not. A row of `eigenvalues` is descending, and
     holds |θ| for the diagonal network. `unique` is False where the minimum is reached on a whole set of
@@ -182,14 +186,14 @@ def simulate(
 ) -> Run:
     """Train `seeds` networks to their minimum, each on its own data. Stored seeds are not run again.
 
-    `weight_decay=0` gives the limit λ → 0⁺. With `measurements="gaussian"` the quadratic network trains on the
-    Gaussian matrices that the theory assumes. A seed whose relative duality gap stays above `tolerance` is left
-    out of the mean, with a ConvergenceWarning. The last four arguments are those of `run_campaign`.
+    `weight_decay=0` gives the limit λ → 0⁺. With `measurements="gaussian"` the quadratic network trains on
+    the Gaussian matrices that the theory assumes. A seed whose relative duality gap stays above `tolerance` is
+    left out of the mean, with a ConvergenceWarning. The last four arguments are those of `run_campaign`.
     """
     task = Training(problem, n_eff, weight_decay, measurements, tolerance)
     seeds, store = SEEDS.check(seeds), store or Store()
     if not store.seeds(task.key()).issuperset(range(seeds)):
-        task.check_size(local=scheduler is None)
+        task.check_size(seeds, local=scheduler is None)
     [records] = run_campaign(
         [task], seeds, store=store, workers=workers, scheduler=scheduler, progress=progress
     )

@@ -53,14 +53,15 @@ def train(samples: Samples, weight_decay: float, tolerance: float) -> MatrixFit:
         travelled += size
 
         drifted = size <= 1e-7 * travelled
-        settled = certificate.settled(math.sqrt(max(bend, 0.0)), math.sqrt(max(loss, 0.0)))
+        shift = math.sqrt(max(bend, 0.0))  # of the residual
+        settled = certificate.settled(shift, math.sqrt(max(loss, 0.0)))
         promising = drifted or (settled and certificate.gap(matrix, image, loss) <= 0.7 * tolerance)
         if (promising and share == 1) or number == _MAX_STEPS:
             matrix = (vectors * values) @ vectors.T
             loss, image = _residual(samples, values, vectors)
             gap = certificate.gap(matrix, image, loss)
             travelled, checks = 0.0, checks + 1
-            if (gap <= tolerance and settled) or checks == _MAX_CHECKS:
+            if (gap <= tolerance and certificate.settled(shift, math.sqrt(loss))) or checks == _MAX_CHECKS:
                 break
     return MatrixFit(values, vectors, gap)
 

@@ -1,0 +1,191 @@
+"""The trainers against their peers, on one core, on the same data and at a relative duality gap of 1e-6.
+
+    python benchmarks/training.py [diagonal] [quadratic] [scale]
+
+A peer that has not met the gap when it is stopped gives a lower bound, marked ≥.
+"""
+
+import math
+import subprocess
+import sys
+import time
+import warnings
+
+import numpy as np
+from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
+
+import phasescope as ps
+from phasescope.simulation import data, descent, lasso, quadratic
+from phasescope.simulation.certificate import Certificate
+from phasescope.simulation.measurements import rank_one_adjoint
+from phasescope.simulation.shallow import Training
+
+GAP = 1e-6
+PATIENCE = 12  # L-BFGS is stopped at this many times our own time
+
+# (d, n_eff, λ), at γ = 1 and Δ = 0.5
+DIAGONAL = [
+    *[(800, n, 1 / 800) for n in (2, 30, 200, 600, 800, 1000, 3000, 1e5, 1e8)],
+    *[(800, n, 0.1) for n in (200, 800, 1600)],
+    *[(800, n, 1) for n in (30, 200, 800, 3000)],
+    *[(800, n, 28) for n in (10, 800, 1e5, 1e7)],
+    (100, 50, 0.1),
+    (100, 300, 0.1),
+    (2000, 1000, 0.3),
+    (20000, 300, 0.1),
+]
+QUADRATIC = [
+    *[(100, n, 0.02) for n in (0.2, 1, 3, 10, 22, 40, 200)],
+    (100, 29, 0.001),
+    (100, 100, 0.1),
+    *[(100, n, 1) for n in (5, 30, 100)],
+    *[(100, n, 10) for n in (3, 100, 1000)],
+    (20, 20000, 0.02),
+    (20, 20000, 300),
+    (200, 20, 0.5),
+]
+
+
+def timed(call):
+    """The result, and the least processor time of a few calls."""
+    times = []
+    while len(times) < 20 and sum(times) < 0.2:
+        start = time.process_time()
+        result = call()
+        times.append(time.process_time() - start)
+    return result, min(times)
+
+
+def lasso_peers(drawn, weight_decay, minimum):
+    """For each peer, the seconds that it takes and whether it has then met the gap."""
+    import celer
+    import skglm
+    from sklearn import linear_model
+
+    design, labels = drawn.columns.T.astype(np.float64) / math.sqrt(drawn.target.size), drawn.labels
+    common = {"alpha": weight_decay / labels.size, "fit_intercept": False}
+    tol = GAP * minimum / (labels @ labels)  # both stop at a gap of tol·‖y‖²
+
+    def gap(weights):
+        residual = labels - design @ weights
+        return descent.duality_gap(weights, residual, residual, residual @ design, weight_decay)
+
+    model = linear_model.Lasso(tol=tol, max_iter=30_000, copy_X=False, **common)
+    _, seconds = timed(lambda: model.fit(design, labels, check_input=False))
+    yield "scikit-learn", seconds, model.n_iter_ < model.max_iter
+
+    model = celer.Lasso(tol=tol, max_iter=50, max_epochs=3000, **common)
+    _, seconds = timed(lambda: model.fit(design, labels))
+    yield "celer", seconds, model.dual_gap_ * labels.size <= 1.01 * GAP * minimum
+
+    # skglm stops on its gradient, so it gets the loosest of these tolerances that meets the gap.
+    for share in (1e-4, 1e-5, 3e-6, 1e-6, 3e-7, 1e-8):
+        model = skglm.Lasso(tol=share * common["alpha"], max_iter=50, max_epochs=3000, **common)
+        _, seconds = timed(lambda model=model: model.fit(design, labels))
+        if gap(model.coef_) <= GAP or seconds > 2:
+            break
+    yield "skglm", seconds, gap(model.coef_) <= GAP
+
+
+def diagonal_row(problem, n_eff, weight_decay):
+    drawn = data.draw_regression(problem.values, problem.noise, round(n_eff), seed=0)
+    fit, ours = timed(lambda: lasso.train(drawn.columns, drawn.labels, weight_decay, GAP))
+    assert fit.gap <= GAP
+    minimum = fit.residual @ fit.residual / 2 + weight_decay * np.abs(fit.weights).sum()
+    return ours, *min(lasso_peers(drawn, weight_decay, minimum), key=lambda peer: peer[1])
+
+
+def lbfgs(inputs, labels, weight_decay, limit):
+    """L-BFGS on W, with p = d. The time spent on checking its gap is not counted."""
+    n, d = inputs.shape
+    root = math.sqrt(d)
+    certificate = Certificate(weight_decay, GAP, n, labels @ labels, rank_one_adjoint(inputs, labels) / root)
+    state = {"checking": 0.0, "met": False}
+
+    def objective(flat):
+        weights = flat.reshape(d, d)
+        hidden, power = inputs @ weights.T, flat @ flat
+        residual = labels - (np.einsum("ij,ij->i", hidden, hidden) - power) / (d * root)
+        hidden *= residual[:, None]
+        gradient = (
+            -4 / (d * root) * (hidden.T @ inputs - residual.sum() * weights) + 2 * weight_decay * weights
+        )
+        state.update(weights=weights.copy(), residual=residual)
+        return residual @ residual + weight_decay * power, gradient.ravel()
+
+    def check(_):
+        now = time.process_time()
+        weights, residual = state["weights"], state["residual"]
+        image = rank_one_adjoint(inputs, residual) / root
+        state["met"] = certificate.gap(weights.T @ weights / d, image, residual @ residual) <= GAP
+        late = now - start - state["checking"] > limit
+        state["checking"] += time.process_time() - now
+        if state["met"] or late:
+            raise StopIteration
+
+    initial = np.random.default_rng(0).standard_normal(d * d)
+    options = {"maxiter": 10**6, "maxfun": 10**6, "ftol": 0, "gtol": 0}
+    start = time.process_time()
+    minimize(objective, initial, jac=True, method="L-BFGS-B", callback=check, options=options)
+    return "L-BFGS", time.process_time() - start - state["checking"], state["met"]
+
+
+def quadratic_row(problem, n_eff, weight_decay):
+    samples = data.Samples(problem.values, problem.noise, round(n_eff * problem.d), seed=0)
+    inputs, labels = samples.whole()
+    fit, ours = timed(lambda: quadratic.train(samples, weight_decay, GAP))
+    assert fit.gap <= GAP
+    return ours, *lbfgs(inputs.astype(np.float64), labels, weight_decay, PATIENCE * ours)
+
+
+def compare(network, cases, row, target):
+    row(ps.Problem(network, 20), 10, 1e-3)  # compiles
+    print(f"\n| {network}: d | n_eff | λ | phase | ours, ms | fastest peer, ms | target | measured |")
+    print("|---|---|---|---|---|---|---|---|")
+    for d, n_eff, weight_decay in cases:
+        problem = ps.Problem(network, d)
+        ours, peer, theirs, met = row(problem, n_eff, weight_decay)
+        phase, bound = ps.solve(problem, n_eff=n_eff, weight_decay=weight_decay).phase, "" if met else "≥ "
+        print(
+            f"| {d} | {n_eff:g} | {weight_decay:g} | {phase} | {1e3 * ours:.4g} "
+            f"| {bound}{1e3 * theirs:.5g} ({peer}) | {target}× | {bound}{theirs / ours:.1f}× |",
+            flush=True,
+        )
+
+
+LARGE_RUN = """
+import resource, time
+from threadpoolctl import threadpool_limits
+from phasescope.shallow.problem import Problem
+from phasescope.simulation.shallow import Training
+with threadpool_limits(1):
+    assert Training(Problem("quadratic", 200), 5000, 0.02).run(0)["gap"] <= 1e-6
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, time.process_time())
+"""
+
+
+def scale():
+    print("\n| what | target | measured |\n|---|---|---|")
+    output = subprocess.run([sys.executable, "-c", LARGE_RUN], capture_output=True, check=True).stdout
+    memory, seconds = map(float, output.split())
+    print(f"| quadratic, d = 200, n = 10⁶: peak memory | 1 GB | {memory / 1e9:.2f} GB, in {seconds:.0f} s |")
+    small, large = (
+        timed(lambda n=n: Training(ps.Problem("diagonal", 800), n, 0.1).run(0))[1] for n in (1600, 1e12)
+    )
+    print(f"| diagonal, d = 800: time at n = 10¹² over time at n = 2d | 1 | {large / small:.2f} |")
+
+
+def main(parts):
+    warnings.simplefilter("ignore")  # the peers warn when they are stopped
+    with threadpool_limits(1):
+        if "diagonal" in parts:
+            compare("diagonal", DIAGONAL, diagonal_row, 2)
+        if "quadratic" in parts:
+            compare("quadratic", QUADRATIC, quadratic_row, 3)
+        if "scale" in parts:
+            scale()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["diagonal", "quadratic", "scale"])
