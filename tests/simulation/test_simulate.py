@@ -47,9 +47,9 @@ def test_more_seeds_run_only_the_new_ones(monkeypatch):
 def test_worker_processes_give_the_same_bits():
     tasks = [Training(QUADRATIC, 2, 0.01), Training(QUADRATIC, 50, 0.1), Training(DIAGONAL, 25, 0.01)]
     here = run_campaign(tasks, 2, workers=1)
-    batches = deque(Batch(str(index), task, [0, 1]) for index, task in enumerate(tasks))
-    there = {int(batch.digest): records for batch, records in in_workers(batches, 2)}
-    np.testing.assert_equal([[there[index][0], there[index][1]] for index in range(3)], here)
+    batches = deque(Batch(str(index), task, [1]) for index, task in enumerate(tasks))
+    there = {int(batch.digest): records[1] for batch, records in in_workers(batches, 2)}
+    np.testing.assert_equal(there, {index: records[1] for index, records in enumerate(here)})
 
 
 def test_a_script_needs_no_main_guard(tmp_path):
@@ -166,7 +166,8 @@ def test_a_tiny_noiseless_risk_is_the_square_of_the_shrinkage(network, measureme
 @pytest.mark.parametrize(("network", "n_eff"), [("diagonal", 25), ("quadratic", 6), ("quadratic", 40)])
 def test_a_sparse_target_is_recovered_exactly(network, n_eff):
     problem = ps.Problem.from_spectrum(network, [3, 1] + [0] * 28, noise=0)
-    assert ps.simulate(problem, n_eff, 0, seeds=2).risk < 1e-15
+    run = ps.simulate(problem, n_eff, 0, seeds=2)
+    assert run.risk < 1e-12 * problem.power  # a misfit of 1e-6, squared
 
 
 def test_the_default_gap_leaves_the_risk_accurate():

@@ -34,7 +34,7 @@ class Certificate:
     def of(
         cls, measurements: Measurements, labels: Floats, weight_decay: float, tolerance: float
     ) -> "Certificate":
-        return cls(weight_decay, tolerance, labels.size, labels @ labels, measurements.adjoint(labels))
+        return cls(weight_decay, tolerance, labels.size, float(labels @ labels), measurements.adjoint(labels))
 
     def aim(self, wanted: float, trace: float, loss: float) -> float:
         """The μ to train with: `wanted` while that is clearly above the true one, and then just below it.
@@ -59,10 +59,8 @@ class Certificate:
         scale = self.penalty / top if top > self.penalty else 1.0
         misfit = math.sqrt(max(loss, 0.0)) / self._label_norm
         if pair and np.linalg.norm(pair[0] - pair[1]) <= ROUNDING * self._label_norm:
-            loss, pair = (
-                pair[1] @ pair[1],
-                None,
-            )  # u is the exact residual, for labels that differ by rounding
+            # u is the exact residual, for labels that differ by rounding.
+            loss, pair = float(pair[1] @ pair[1]), None
         mismatch = np.sum((pair[0] - scale * pair[1]) ** 2) if pair else (1 - scale) ** 2 * loss
         objective = loss + 2 * self.penalty * trace
         bound = abs(mismatch + 2 * (self.penalty * trace - scale * overlap))

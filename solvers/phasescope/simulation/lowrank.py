@@ -43,7 +43,7 @@ def train(measurements: RankOne, labels: Floats, certificate: Certificate) -> Ma
         if accuracy < tolerance:
             vectors, singular, _ = np.linalg.svd(factor, full_matrices=False)
             fit = MatrixFit(
-                singular**2, vectors, certificate.gap(matrix, image, residual @ residual), residual
+                singular**2, vectors, certificate.gap(matrix, image, float(residual @ residual)), residual
             )
         accuracy = min(accuracy, tolerance) / 2
     return None
@@ -61,7 +61,7 @@ def _descend(
     hidden = factor @ inputs.T
     damping = 0.4 * penalty / measurements.curvature * np.eye(len(factor))
 
-    def outputs(left: Floats, right: Floats, trace: float) -> Floats:
+    def outputs(left: Floats, right: Floats, trace: np.floating) -> Floats:
         return (np.einsum("ij,ij->j", left, right) - trace) / root
 
     residual = labels - outputs(hidden, hidden, np.vdot(factor, factor))
@@ -83,8 +83,8 @@ def _descend(
         length = _lowest(
             2 * np.vdot(pull, direction),
             linear @ linear - 2 * residual @ square + 2 * penalty * power,
-            3 * linear @ square,
-            2 * square @ square,
+            float(3 * linear @ square),
+            float(2 * square @ square),
         )
         factor = factor + length * direction
         hidden += length * moved

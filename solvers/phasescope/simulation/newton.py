@@ -66,13 +66,13 @@ class _Schedule:
         self._certificate, self._curvature = certificate, curvature
         self._level = max(certificate.penalty, certificate.critical / 1000)  # μ, on its way down
         self._boldness = 0.7  # τ, in units that weigh S against the slack μI − A*u
-        self._centre_loss, self._steps = labels @ labels, 0
+        self._centre_loss, self._steps = float(labels @ labels), 0
         centre = np.zeros_like(certificate.image)
         self.proximal = _Proximal(labels, centre, self._boldness / curvature, self._level)
 
     def advance(self, point: _Point, matrix: Floats, residual: Floats, products: int) -> _Point:
         """The point to take the next Newton step from. `products` were needed for the last one."""
-        old, loss = self.proximal, residual @ residual
+        old, loss = self.proximal, float(residual @ residual)
         move = math.sqrt(self._curvature) * np.linalg.norm(matrix - old.centre)
         rise = loss - self._centre_loss + 2 * old.penalty * (matrix.trace() - old.centre.trace())
         descends = rise <= 1e-12 * (loss + abs(old.penalty) * matrix.trace())
@@ -83,9 +83,8 @@ class _Schedule:
             self._centre_loss, self._steps = loss, 0
             # While S still moves by much more than the residual u, a lower μ would only slow the products.
             hold = old.penalty == self._level and np.linalg.norm(point.dual) < 0.15 * move
-            return self._recentre(
-                point, matrix, self._level / (1 if hold else 20), min(loss, point.dual @ point.dual)
-            )
+            wanted = self._level if hold else self._level / 20
+            return self._recentre(point, matrix, wanted, min(loss, float(point.dual @ point.dual)))
         if self._steps % _PATIENCE == 0 and old.step * self._curvature > 10:
             self._boldness = max(self._boldness / 3, 0.7)
             self.proximal = replace(old, step=old.step / 10)
@@ -126,7 +125,7 @@ def train(measurements: Measurements, labels: Floats, certificate: Certificate) 
         frame = measurements.frame(point.basis)
         residual = labels - frame.outputs(point.values)
         matrix = (point.vectors * point.values) @ point.vectors.T
-        gap = certificate.gap(matrix, point.image, residual @ residual, (residual, point.dual))
+        gap = certificate.gap(matrix, point.image, float(residual @ residual), (residual, point.dual))
         if gap <= max(best.gap, certificate.tolerance):
             best = MatrixFit(point.values, point.vectors, gap, point.dual)
         if gap <= certificate.tolerance:
@@ -143,7 +142,7 @@ def train(measurements: Measurements, labels: Floats, certificate: Certificate) 
         gradient = start.dual - residual
         direction, products = _direction(frame, start, schedule.proximal.step, gradient)
         turn = measurements.adjoint(start.dual + direction) - start.image  # so rounding does not build up
-        point = _search(schedule.proximal, start, direction, turn, gradient @ direction)
+        point = _search(schedule.proximal, start, direction, turn, float(gradient @ direction))
     return best
 
 

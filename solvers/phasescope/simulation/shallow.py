@@ -187,8 +187,8 @@ def simulate(
     """Train `seeds` networks to their minimum, each on its own data. Stored seeds are not run again.
 
     `weight_decay=0` gives the limit λ → 0⁺. With `measurements="gaussian"` the quadratic network trains on
-    the Gaussian matrices that the theory assumes. A seed whose relative duality gap stays above `tolerance` is
-    left out of the mean, with a ConvergenceWarning. The last four arguments are those of `run_campaign`.
+    the Gaussian matrices that the theory assumes. A seed whose relative duality gap stays above `tolerance`
+    is left out of the mean, with a ConvergenceWarning. The last four arguments are those of `run_campaign`.
     """
     task = Training(problem, n_eff, weight_decay, measurements, tolerance)
     seeds, store = SEEDS.check(seeds), store or Store()

@@ -39,7 +39,7 @@ def train(samples: Samples, weight_decay: float, tolerance: float) -> MatrixFit:
         change = (vectors * values) @ vectors.T - matrix
         size = float(np.linalg.norm(change))
         response = size * _normal_product(samples, change / size) if size else change
-        bend, pull = np.vdot(change, response), np.vdot(change, image)
+        bend, pull = float(np.vdot(change, response)), float(np.vdot(change, image))
         slope = pull - penalty * change.trace()
         objective = loss + 2 * penalty * matrix.trace()
         # The objective may rise for a few steps. Past that, go only to the lowest point on the way.
