@@ -18,11 +18,11 @@ if TYPE_CHECKING:
     from phasescope.shallow.problem import Problem as Problem
     from phasescope.shallow.ridge import ridge_risk as ridge_risk
     from phasescope.shallow.solution import Solution as Solution
-    from phasescope.shallow.solution import optimal as optimal
     from phasescope.shallow.solution import pruned_risk as pruned_risk
     from phasescope.shallow.solution import solve as solve
     from phasescope.shallow.spectra import Spectrum as Spectrum
     from phasescope.shallow.spectra import spectrum as spectrum
+    from phasescope.shallow.tuning import optimal as optimal
     from phasescope.shallow.window import asymptotic_borders as asymptotic_borders
     from phasescope.shallow.window import diagram_window as diagram_window
     from phasescope.simulation.shallow import simulate as simulate
@@ -34,7 +34,7 @@ _HOMES = {
     "Solution": "shallow.solution",
     "pruned_risk": "shallow.solution",
     "interpolation_threshold": "shallow.landmarks",
-    "optimal": "shallow.solution",
+    "optimal": "shallow.tuning",
     "bayes_risk": "shallow.bayes",
     "ridge_risk": "shallow.ridge",
     "decompose": "shallow.decomposition",

@@ -64,10 +64,12 @@ def _tabulate(target: Target, network: str, noise: float) -> _Table:
         groups = np.diff(np.flatnonzero(values[1:] != values[:-1]), prepend=-1, append=target.d - 1)
         limit = 1 - float(groups @ groups) / target.d**2
 
+    accuracy = 1e-6 if noise and target.d > 200 else 2e-7  # a finer one costs little at small d
+
     def measure(positions: Floats) -> Floats:
         error = np.empty(positions.size)
         if quadratic:
-            quadratic_mmse(work, np.exp(positions), limit, 1e-6 if noise else 3e-7, np.empty(STACK), error)
+            quadratic_mmse(work, np.exp(positions), limit, accuracy, np.empty(STACK), error)
         else:
             diagonal_mmse(work, np.exp(positions), error)
         return np.log(error / np.maximum(limit - error, 1e-14))

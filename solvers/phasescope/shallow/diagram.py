@@ -16,7 +16,7 @@ from phasescope.shallow.landmarks import interpolation_threshold
 from phasescope.shallow.outlines import outlines
 from phasescope.shallow.phases import PHASES, classify
 from phasescope.shallow.problem import Problem
-from phasescope.shallow.solution import optimal
+from phasescope.shallow.tuning import optimal
 from phasescope.shallow.window import diagram_window
 
 RESOLUTION = Number(

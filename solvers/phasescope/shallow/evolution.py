@@ -45,7 +45,7 @@ def evolve(
     solve_points(workspace(problem.target), kappa(problem), problem.noise, goal, tolerance, path, out)
     if order is not None:
         out[:, order] = out.copy()
-    converged = out[rows.RESIDUAL] <= max(tolerance, _LARGEST_RESIDUAL)
+    converged = (out[rows.RESIDUAL] <= max(tolerance, _LARGEST_RESIDUAL)) & (out[rows.RISK] >= 0)
     if not converged.all():
         n_eff, decay = points[:, np.argmin(converged)].tolist()
         raise RuntimeError(

@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 from phasescope.results import Result, plain
 from phasescope.settings import Floats
 from phasescope.shallow import fixed_point as rows
-from phasescope.shallow.equations import BEST, PRUNED
+from phasescope.shallow.equations import PRUNED
 from phasescope.shallow.evolution import checked_points, evolve, take_limit
 from phasescope.shallow.phases import PHASES, classify
 from phasescope.shallow.problem import Problem
-from phasescope.shallow.settings import WEIGHT_DECAY
 
 _NAMES = np.array(PHASES)
 
@@ -41,25 +40,7 @@ def solve(problem: Problem, n_eff: ArrayLike, weight_decay: ArrayLike) -> Soluti
     limit the diagonal network's risk and δ are `inf` at n_eff = d if there is noise; with no noise they are
     exactly 0 once the target is recovered. The slopes there are those at λ = 1e-280.
     """
-    return _solution(problem, *checked_points(n_eff, weight_decay))
-
-
-def optimal(problem: Problem, n_eff: ArrayLike) -> Solution:
-    """The solution at the weight decay that gives the least risk, which is its `.weight_decay`.
-
-    That is 0 where any penalty does harm, as for a quadratic network that has learned every value. Where
-    nothing beats predicting zero, it is a λ that is large enough to do so.
-    """
-    points, shape = checked_points(n_eff, 0.0)
-    points[1] = np.clip(evolve(problem, points, BEST)[rows.DECAY], 0, WEIGHT_DECAY.high)
-    points[1, points[1] < 1e-200] = 0.0
-    # The search finds a local minimum. Either end of the range of λ can, rarely, be lower still.
-    risk = evolve(problem, points)[rows.RISK]
-    unpenalised = evolve(problem, points * [[1], [0]])[rows.RISK]
-    useless = risk > problem.power * (1 + 1e-9)
-    points[1, useless] = np.minimum(2 * points[1, useless], WEIGHT_DECAY.high)
-    points[1, unpenalised < np.minimum(risk, problem.power) * (1 - 1e-9)] = 0.0
-    return _solution(problem, points, shape)
+    return solution_at(problem, *checked_points(n_eff, weight_decay))
 
 
 def pruned_risk(problem: Problem, n_eff: ArrayLike, weight_decay: ArrayLike) -> Any:
@@ -70,7 +51,8 @@ def pruned_risk(problem: Problem, n_eff: ArrayLike, weight_decay: ArrayLike) -> 
     return plain(evolve(problem, points, PRUNED)[rows.RISK].reshape(shape))
 
 
-def _solution(problem: Problem, points: Floats, shape: tuple[int, ...]) -> Solution:
+def solution_at(problem: Problem, points: Floats, shape: tuple[int, ...]) -> Solution:
+    """`solve`, for points that have been checked."""
     out = evolve(problem, points)
     phase, learned, _ = classify(problem, points, out)
     take_limit(points, out)
