@@ -90,7 +90,11 @@ def _expect(table: Any, required: dict[str, type], optional: dict[str, type]) ->
         if key not in kinds:
             raise ValueError(f"unknown key {key!r}; the keys are {', '.join(kinds)}")
         if not isinstance(value, kinds[key]):
-            form = {str: "text in quotes", list: f"written as [[{key}]] tables", dict: "a table"}
+            form: dict[type, str] = {
+                str: "text in quotes",
+                list: f"written as [[{key}]] tables",
+                dict: "a table",
+            }
             raise ValueError(f"{key} must be {form[kinds[key]]}")
     if missing := [key for key in required if key not in table]:
         raise ValueError(f"{missing[0]} is missing")

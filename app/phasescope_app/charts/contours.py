@@ -1,6 +1,6 @@
 """A grid of values as filled contours, which stay sharp at any size and in any format."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import contourpy
 import numpy as np
@@ -22,7 +22,7 @@ def contour_map(
     grid: Floats,
     levels: NDArray[np.floating],
     label: str,
-    palette: Sequence[str] = SEQUENTIAL,
+    palette: tuple[str, ...] = SEQUENTIAL,
     every: int = 0,
 ) -> tuple[list[Area], ColourBar]:
     """Bands between `levels` of `grid[row, column]`, whose nodes lie evenly along both axes, end to end.
@@ -36,7 +36,7 @@ def contour_map(
     with np.errstate(divide="ignore"):
         surface = np.clip(scale(grid), heights[0] - beyond, heights[-1] + beyond)
     rows, columns = grid.shape
-    contours = contourpy.contour_generator(
+    contours: Any = contourpy.contour_generator(
         np.linspace(0, 1, columns), np.linspace(0, 1, rows), surface, fill_type="ChunkCombinedOffset"
     )
     colours = tuple(interp_palette(palette, len(levels) - 1))

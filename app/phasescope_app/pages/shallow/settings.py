@@ -45,7 +45,7 @@ SPECTRUM_VIEW = Choice(
 SIZES = Choice(
     name="sizes",
     label="Several d",
-    help="Overlay four sizes. Rescaling n_eff by d collapses them in phases III, V and VI, and by √d in I and II.",
+    help="Overlay four sizes. They collapse in phases III and VI with n_eff rescaled by d, and in II by √d.",
     default="off",
     options={"off": "Off", "raw": "Raw", "d": "Rescaled by d", "sqrt_d": "Rescaled by √d"},
 )

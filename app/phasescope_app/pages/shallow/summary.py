@@ -8,13 +8,13 @@ from phasescope_app.page import Scene
 from phasescope_app.pages.shallow.problems import Setup, current, setups
 
 _WHY = {
-    "Ia": "Too few samples: even the largest target value is lost in the noise, so nothing is learned.",
-    "Ib": "Weight decay is too strong: the cutoff is above every target value, so the weights are all but zero.",
-    "II": "Weight decay removes the noise, and keeps only the {learned} largest of the {d} target values.",
-    "III": "All {d} target values are learned and the noise is removed; what is left is shrinkage by weight decay.",
-    "IV": "Benign overfitting: a bulk of noise survives, yet {learned} of the {d} target values stand clear of it.",
-    "V": "Harmful overfitting: close to interpolation the bulk of fitted noise grows, so more data does harm.",
-    "VIa": "Past interpolation: the bulk of noise shrinks, and {learned} of the {d} target values have come out of it.",
+    "Ia": "Too few samples: even the largest target value is lost in the noise, so little is learned.",
+    "Ib": "Weight decay is too strong: the cutoff is above every target value, so the weights vanish.",
+    "II": "Weight decay removes the noise, and keeps only the largest {learned} of the {d} target values.",
+    "III": "The whole target is learned, and the error that is left is shrinkage by weight decay.",
+    "IV": "Benign overfitting: a bulk of noise survives, with {learned} of the {d} target values above it.",
+    "V": "Harmful overfitting: near interpolation the bulk of fitted noise grows, so more data does harm.",
+    "VIa": "Past interpolation: the bulk of noise shrinks, with {learned} of the {d} target values above it.",
     "VIb": "Every target value stands above the noise, so the weights show the target's heavy tail.",
 }
 
@@ -27,7 +27,11 @@ def summary(scene: Scene) -> str:
 def _sentence(scene: Scene, setup: Setup, named: bool) -> str:
     point = current(scene, setup)
     badge = f'<span class="badge" style="background:{resolve(point.phase)}">Phase {point.phase}</span>'
-    why = f"{setup.title} network." if named else _WHY[point.phase].format(learned=point.learned, d=setup.d)
+    why = (
+        f"{setup.title} network."
+        if named
+        else _WHY[point.phase].format(learned=f"{point.learned:,}", d=f"{setup.d:,}")
+    )
     if point.risk == 0:
         return f"{badge} {why} The risk is <b>0</b>: the target is recovered exactly."
     predicted = ps.predicted_slope(setup.problem, point.phase)
