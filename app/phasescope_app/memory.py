@@ -38,7 +38,7 @@ def remembered(
         def recall(scene: Scene) -> Drawn:
             values = {name: value for name, value in scene.values.items() if name not in without}
             files = tuple((name, id(file)) for name, file in scene.files.items())
-            key = (tuple(values.items()), files, scene.draft, scene.stored, scene.stored.store.stamp())
+            key = (tuple(values.items()), files, scene.draft, scene.stored, scene.stored.stamp())
             return answer(_Question(key, replace(scene, values=values)))
 
         return recall

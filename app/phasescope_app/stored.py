@@ -1,7 +1,8 @@
 """The result store as the views see it: remembered until the store changes, so it is quick to ask."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -18,13 +19,28 @@ class Stored:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._reading = threading.Lock()
+        self._thread = threading.local()
         self._index = lru_cache(maxsize=8)(self._read_index)
         self._matches = lru_cache(maxsize=256)(self._match)
         self._results: dict[Hashable, tuple[Hashable, Any]] = {}
 
+    def stamp(self) -> bytes:
+        """The store's stamp, which belongs in the key of anything remembered from it."""
+        held = getattr(self._thread, "stamp", None)
+        return self.store.stamp() if held is None else held
+
+    @contextmanager
+    def as_of(self, stamp: bytes | None) -> Iterator[None]:
+        """Let this thread go on using what was remembered under an earlier stamp."""
+        self._thread.stamp = stamp
+        try:
+            yield
+        finally:
+            self._thread.stamp = None
+
     def keys(self, kind: str, **wanted: Hashable) -> list[Key]:
         """The keys of one kind that have results and hold these values."""
-        return self._matches(self.store.stamp(), kind, tuple(wanted.items()))
+        return self._matches(self.stamp(), kind, tuple(wanted.items()))
 
     def values_of(self, name: str, kind: str, **wanted: Hashable) -> list[float]:
         """The values, in order, that one setting takes in those keys."""
@@ -34,7 +50,7 @@ class Stored:
         """`build(task, records)` for all the stored seeds of a task, or None if it has none."""
         key = task.key()
         name = (build, *key.items())
-        stamp = self.store.stamp()
+        stamp = self.stamp()
         known = self._results.get(name)
         if known is None or known[0] != stamp:
             records = list(self.store.load(key).values())

@@ -60,6 +60,7 @@ class Connection:
         self._channel: Any = Channel()  # its properties hold plain values
         self._busy = False
         self._has_news = False
+        self._stamp: bytes | None = None
         self._channel.on_change("request", self._receive)
         document.add_root(self._channel)
         document.title = f"{page.title} · phasescope"
@@ -81,7 +82,12 @@ class Connection:
         if self._document is None:
             return
         merged = requests[-1] | {"events": [event for request in requests for event in request["events"]]}
-        frame = self.session.answer(orjson.dumps(merged).decode())
+        # A drag shows the store as it was before, or each seed of anyone's job would redraw every plot.
+        stored = self.session.site.stored
+        if not merged["draft"]:
+            self._stamp = stored.stamp()
+        with stored.as_of(self._stamp if merged["draft"] else None):
+            frame = self.session.answer(orjson.dumps(merged).decode())
         if self._document is None:  # the page closed meanwhile, and this request may have started a job
             self._release()
         self._later(partial(self._send, f"[{merged['count']},{frame}]"))

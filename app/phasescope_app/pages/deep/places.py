@@ -66,7 +66,7 @@ def _distance(first: Any, second: Any) -> float:
 
 
 def _places(scene: Scene) -> list[Place]:
-    return _read_places(scene.stored, scene.stored.store.stamp(), tab(scene) == "equivalence")
+    return _read_places(scene.stored, scene.stored.stamp(), tab(scene) == "equivalence")
 
 
 @lru_cache(maxsize=4)

@@ -97,7 +97,7 @@ def _matching(scene: Scene, run: Simulation, along: str) -> list[int]:
 def _runs(scene: Scene, method: str) -> list[Simulation]:
     if not scene.simulations:
         return []
-    return _find(scene.stored, scene.stored.store.stamp(), model(scene), method, scene.d)
+    return _find(scene.stored, scene.stored.stamp(), model(scene), method, scene.d)
 
 
 @lru_cache(maxsize=64)
