@@ -137,7 +137,7 @@ async def jobs(server):
     report(
         "one drags λ, with no job running", "", spread((await drag(lecturer, "weight_decay", 0.1, 0.5))[0])
     )
-    student = await Client.open(server.url, "d=60&gamma=1.23&n_eff=30&seeds=200")
+    student = await Client.open(server.url, "d=40&gamma=1.23&n_eff=12&seeds=1000")
     await student.simulate()
     await student.wait_for_job(lambda job: job["fraction"] > 0 or not job["running"])
     delays = (await drag(lecturer, "weight_decay", 0.5, 0.9))[0]

@@ -68,6 +68,18 @@ async def test_a_job_shares_the_server_and_ends_with_its_page(own):
     assert stored(own, 40) <= finished + 1  # had it gone on, it would have had a turn for each of those seeds
 
 
+async def test_new_results_do_not_redraw_the_diagram_under_a_drag(own):
+    def areas(frame):
+        return "areas" in frame["plots"]["diagram"]["layers"]
+
+    dragger, other = await Client.open(own.url, quick(39)), await Client.open(own.url, quick(39))
+    await other.simulate()
+    await other.wait_for_job()
+    assert not areas(await dragger.ask({"kind": "slide", "name": "n_eff", "position": 0.5}, draft=True))
+    assert areas(await dragger.ask({"kind": "refresh"}))
+    assert "from 3 seeds" in (await dragger.set("n_eff", 20))["html"]["stored_here"]
+
+
 async def test_a_damaged_store(own):
     client = await Client.open(own.url, quick(34))
     before = set(own.cache.rglob("*"))
