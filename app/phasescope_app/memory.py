@@ -1,6 +1,5 @@
 """Charts that are drawn once, and shared by every frame and visitor with the same settings."""
 
-import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, wraps
@@ -11,6 +10,23 @@ from phasescope_app.page import Scene
 Drawn = TypeVar("Drawn")
 
 _CLEARERS: list[Callable[[], None]] = []
+
+
+def cached(size: int) -> Callable[[Callable[..., Drawn]], Callable[..., Drawn]]:
+    """An `lru_cache` for a function whose arguments may hold a visitor's file."""
+
+    def decorate(function: Callable[..., Drawn]) -> Callable[..., Drawn]:
+        wrapped = lru_cache(maxsize=size)(function)
+        _CLEARERS.append(wrapped.cache_clear)
+        return wrapped
+
+    return decorate
+
+
+def forget() -> None:
+    """Empty the caches, which would keep a closed page's files alive."""
+    for clear in _CLEARERS:
+        clear()
 
 
 @dataclass(frozen=True)
@@ -28,34 +44,19 @@ def remembered(
     """
 
     def decorate(draw: Callable[[Scene], Drawn]) -> Callable[[Scene], Drawn]:
-        @lru_cache(maxsize=64)
         def answer(question: _Question) -> Drawn:
             return draw(question.scene)
 
-        _CLEARERS.append(answer.cache_clear)
+        # Apart, so that the many drafts of a drag do not push out the finished charts.
+        caches = {True: cached(16)(answer), False: cached(64)(answer)}
 
         @wraps(draw)
         def recall(scene: Scene) -> Drawn:
             values = {name: value for name, value in scene.values.items() if name not in without}
             files = tuple((name, id(file)) for name, file in scene.files.items())
-            key = (tuple(values.items()), files, scene.draft, scene.stored, scene.stored.stamp())
-            return answer(_Question(key, replace(scene, values=values)))
+            key = (tuple(values.items()), files, scene.stored, scene.stored.stamp())
+            return caches[scene.draft](_Question(key, replace(scene, values=values)))
 
         return recall
 
     return decorate
-
-
-def forget() -> None:
-    """Empty these caches and the pages' own `lru_cache`s, which would keep a closed page's files alive."""
-    modules = [
-        module for name, module in sys.modules.copy().items() if name.startswith("phasescope_app.pages.")
-    ]
-    own = [
-        each.cache_clear
-        for module in modules
-        for each in vars(module).values()
-        if hasattr(each, "cache_clear")
-    ]
-    for clear in (*_CLEARERS, *own):
-        clear()

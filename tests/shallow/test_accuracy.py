@@ -125,3 +125,11 @@ def test_quadratic_parts_against_integrals_along_the_boundary(gamma, n_eff, weig
     solution, parts = ps.solve(problem, n_eff, weight_decay), ps.decompose(problem, n_eff, weight_decay)
     expected = precise.quadratic_parts(problem.values, solution.delta, solution.cutoff)
     assert (parts.underfitting, parts.overfitting) == pytest.approx(expected, abs=2e-4 * parts.risk)
+
+
+@pytest.mark.parametrize(("d", "gamma", "noise"), [(10, 0.55, 0.5), (100, 1.3, 0), (10**5, 3, 2)])
+def test_the_rough_bayes_risk_is_close_and_leaves_the_exact_one_alone(d, gamma, noise):
+    problem, n_eff = ps.Problem("quadratic", d, gamma, noise), np.geomspace(0.1, 1e12, 200)
+    exact = ps.bayes_risk(problem, n_eff)
+    np.testing.assert_allclose(ps.bayes_risk(problem, n_eff, rough=True), exact, rtol=0.05)
+    np.testing.assert_array_equal(ps.bayes_risk(problem, n_eff), exact)

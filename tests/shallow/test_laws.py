@@ -51,6 +51,23 @@ def test_the_noisy_rates_of_phases_iv_and_v():
     assert ps.solve(ps.Problem("quadratic", 10**6, gamma=2, noise=10), 1000, 0).phase == "V"
 
 
+@pytest.mark.parametrize("gamma", [1.5, 2])
+def test_the_diagonal_networks_rates_in_phase_iv(gamma):
+    """Without noise the law holds in n/ln(d/n): finding a weight among d costs a logarithm."""
+    noisy, clean = (ps.Problem("diagonal", 10**6, gamma, noise) for noise in (0.5, 0))
+    best, exact = ps.optimal(noisy, 3000), ps.solve(clean, 1000, 0)
+    assert best.phase == exact.phase == "IV"
+    assert best.slope == pytest.approx(ps.predicted_slope(noisy, "IV"), abs=0.03)
+    assert exact.slope / (1 + 1 / np.log(1000)) == pytest.approx(ps.predicted_slope(clean, "IV"), rel=0.03)
+
+
+def test_the_diagonal_networks_logarithm_in_phase_v():
+    n_eff = np.geomspace(1e3, 4e5, 5)
+    solution = ps.solve(ps.Problem("diagonal", 10**6, gamma=2, noise=1e4), n_eff, 0)
+    assert set(solution.phase) == {"V"}
+    np.testing.assert_allclose(solution.risk, 1e4 / np.log(10**6 / n_eff), rtol=0.06)
+
+
 @both
 def test_the_bayes_rates(network):
     for noise, n_eff, rate in [(0.5, 1e6, -0.5), (0.5, 1e16, -1), (0, 300, -1)]:

@@ -51,3 +51,15 @@ def contour_map(
     every = every or max(1, len(colours) // 4)
     edges = tuple("" if index % every else figure_text(level, 2) for index, level in enumerate(levels))
     return areas, ColourBar(label, colours, edges)
+
+
+def simplified(outline: Floats, x: Axis, y: Axis) -> Floats:
+    """An outline on log axes, without the vertices that bend it by less than half a pixel or so."""
+    places = np.log(outline) / np.log([x.high / x.low, y.high / y.low]) @ [1, 1j]
+    kept = np.arange(len(outline))
+    for _ in range(5):  # each pass looks at every other vertex, between two that stay
+        before, here, after = places[kept[:-2:2]], places[kept[1:-1:2]], places[kept[2::2]]
+        chord, arm = after - before, here - before
+        along = np.clip((arm * chord.conj()).real / (np.abs(chord) ** 2 + 1e-30), 0, 1)
+        kept = np.delete(kept, 2 * np.flatnonzero(np.abs(arm - along * chord) < 7e-4) + 1)
+    return outline[kept]

@@ -54,8 +54,8 @@ def _interpolate(limit: float, knots: Floats, odds: Floats) -> _Table:
     return _Table(limit, knots, odds, centres, coefficients)
 
 
-def _tabulate(target: Target, network: str, noise: float) -> _Table:
-    """A table that is good for this noise and any larger one."""
+def _tabulate(target: Target, network: str, noise: float, rough: bool) -> _Table:
+    """A table that is good for this noise and any larger one. A rough one is halved only once."""
     values, work, quadratic = target.values, workspace(target), network == "quadratic"
     limit = target.rank / target.d
     if quadratic and target.gamma is not None:
@@ -65,6 +65,7 @@ def _tabulate(target: Target, network: str, noise: float) -> _Table:
         limit = 1 - float(groups @ groups) / target.d**2
 
     accuracy = 1e-6 if noise and target.d > 200 else 2e-7  # a finer one costs little at small d
+    accuracy = 1e-4 if rough else accuracy
 
     def measure(positions: Floats) -> Floats:
         error = np.empty(positions.size)
@@ -95,9 +96,9 @@ def _tabulate(target: Target, network: str, noise: float) -> _Table:
         # The error in ln R is larger the more of δ comes from the risk itself. R = 0 is out of its reach.
         own = 1 / (1 + noise * np.exp(-2 * middles) * (1 + np.exp(-found)) / 2)
         gain = np.minimum(1, 30 / (1 + np.exp(found))) / np.maximum(1 - own * (1 + slope / 2), 0.05)
-        rough = np.zeros_like(split)
-        rough[split] = miss * gain > tolerance
-        rough = (np.convolve(rough, [1, 1, 1], "same") > 0) & split
+        poor = np.zeros_like(split)
+        poor[split] = (miss * gain > tolerance) & (not rough)
+        poor = (np.convolve(poor, [1, 1, 1], "same") > 0) & split
         after = np.flatnonzero(split) + 1
         table = _interpolate(
             limit, np.insert(table.knots, after, middles), np.insert(table.odds, after, found)
@@ -105,7 +106,7 @@ def _tabulate(target: Target, network: str, noise: float) -> _Table:
         # A piece is also halved if it is far wider than a neighbour, which would magnify that one's errors.
         widths = np.diff(table.knots)
         beside = np.minimum(np.append(widths[1:], np.inf), np.append(np.inf, widths[:-1]))
-        split = (np.repeat(rough, 1 + split) & (widths > narrowest)) | (widths > 3 * beside)
+        split = (np.repeat(poor, 1 + split) & (widths > narrowest)) | (widths > 3 * beside)
     return table
 
 
@@ -123,17 +124,20 @@ def _hidden_kinks(values: Floats, middles: Floats, width: Floats) -> Floats:
     return np.where(sharp, 0.2 * (2 * width / np.maximum(inside, 1)) ** 2 / rank, 0.0)
 
 
-def bayes_risk(problem: Problem, n_eff: ArrayLike) -> Any:
+def bayes_risk(problem: Problem, n_eff: ArrayLike, *, rough: bool = False) -> Any:
     """The least risk that any method can reach with these data.
 
     It knows each weight's variance (diagonal), or the target's eigenvalues but not its eigenvectors
     (quadratic). With no noise it is exactly 0 once n reaches the number of unknowns.
+
+    `rough` is for pictures in motion: a new quadratic target takes a tenth of the time, and is good to a few
+    percent.
     """
     samples = N_EFF.check_array(n_eff)
     target, factor, noise = problem.target, kappa(problem), problem.noise
     if problem.network == "quadratic" and target.values[0] == target.values[-1]:
         return plain(np.zeros_like(samples))  # a multiple of the identity has nothing left to learn
-    key = (problem.network, _FAINT_NOISE if noise >= _FAINT_NOISE else 0.0)
+    key = (problem.network, _FAINT_NOISE if noise >= _FAINT_NOISE else 0.0, rough and factor == 2)
     if key not in target.tables:
         target.tables[key] = _tabulate(target, *key)
     table: _Table = target.tables[key]

@@ -25,7 +25,7 @@ class Target:
     digest: str | None = None
     given: Floats | None = field(default=None, compare=False, repr=False)
     # Tables of mmse and landmarks of the risk curve, by network and noise.
-    tables: dict[tuple[str, float], Any] = field(default_factory=dict, compare=False, repr=False)
+    tables: dict[tuple[str, float, bool], Any] = field(default_factory=dict, compare=False, repr=False)
     landmarks: dict[tuple[str, float], Any] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
@@ -70,10 +70,13 @@ def _mean_square(values: Floats) -> float:
     return float(np.einsum("i,i", values[::-1], values[::-1])) / values.size  # smallest first, with no copy
 
 
-@lru_cache(maxsize=8)
+# Enough small targets for a class in which everyone has their own; a large one takes up to 20 MB.
+_small, _large = (lru_cache(maxsize=size)(lambda target: target) for size in (128, 8))
+
+
 def shared(target: Target) -> Target:
     """The equal target that was used most recently, which has its preprocessing done."""
-    return target
+    return (_small if target.d <= 20_000 else _large)(target)
 
 
 def from_values(values: ArrayLike, unit_power: bool) -> Target:

@@ -114,7 +114,7 @@ def _baselines(scene: Scene, setup: Setup) -> Iterator[Mark]:
     if scene.bayes:
         for each, colour in zip(setups(scene), ("muted", "purple"), strict=False):
             name = "Bayes" if each == setup else f"Bayes, {each.network}"
-            bayes = ps.bayes_risk(each.problem, n_eff=arguments["n_eff"])
+            bayes = ps.bayes_risk(each.problem, n_eff=arguments["n_eff"], rough=scene.draft)
             yield Line(x, np.broadcast_to(bayes, x.shape), colour, name, "dotted")
     if scene.optimal:
         best = ps.optimal(problem, n_eff=arguments["n_eff"])

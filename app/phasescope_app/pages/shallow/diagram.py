@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,9 @@ from scipy.ndimage import distance_transform_edt
 
 import phasescope as ps
 from phasescope_app.charts.chart import Area, Axis, Chart, ColourBar, Label, Line, Mark, Points, marker
-from phasescope_app.charts.contours import DIVERGING, contour_map
+from phasescope_app.charts.contours import DIVERGING, contour_map, simplified
 from phasescope_app.charts.ticks import figure_text
-from phasescope_app.memory import remembered
+from phasescope_app.memory import cached, remembered
 from phasescope_app.page import Scene
 from phasescope_app.pages.shallow.problems import Setup, setups, solution, window
 from phasescope_app.pages.shallow.simulations import stored_keys
@@ -22,13 +21,14 @@ FULL, COARSE = 128, 36
 _NAME: dict[str, Any] = {"colour": "black", "size": 13, "bold": True}
 
 
+@cached(4)  # few, as each keeps its target's d values alive; the charts are cached apart
 def _grid(setup: Setup, draft: bool) -> ps.PhaseDiagram:
-    return _coarse(setup) if draft else _full(setup)
-
-
-# Apart, so that the many diagrams of a drag do not push out the finished ones.
-_coarse = lru_cache(maxsize=64)(lambda setup: ps.phase_diagram(setup.problem, resolution=COARSE))
-_full = lru_cache(maxsize=48)(lambda setup: ps.phase_diagram(setup.problem, resolution=FULL))
+    grid = ps.phase_diagram(setup.problem, resolution=COARSE if draft else FULL)
+    x, y = window(setup).values()
+    regions = {
+        phase: [simplified(each, x, y) for each in outlines] for phase, outlines in grid.regions.items()
+    }
+    return replace(grid, regions=regions)
 
 
 def draw(scene: Scene) -> Chart:
@@ -62,7 +62,7 @@ def _background(scene: Scene) -> Chart:
     first, *others = setups(scene)
     grid = _grid(first, scene.draft)
     x, y = window(first).values()
-    areas, bar = _colours(grid, scene.colour, x, y)
+    areas, bar = _colours(grid, scene, x, y)
     marks: list[Mark | Label] = [*areas, *_outlines(grid, "white" if bar is None else "black", width=0.8)]
     for other in others:
         name = f"{other.title} borders"
@@ -80,19 +80,20 @@ def _background(scene: Scene) -> Chart:
         marks.append(Points(samples, decays, "black", "Simulated", size=1.8, alpha=0.55))
     marks += _labels(grid, x, y)
     note = f"Colours: {first.network}." if others else ""
-    return Chart(x, y, tuple(marks), colour_bar=bar, note=note, table=grid.columns())
+    return Chart(x, y, tuple(marks), colour_bar=bar, note=note, table=None if scene.draft else grid.columns())
 
 
-def _colours(grid: ps.PhaseDiagram, colouring: str, x: Axis, y: Axis) -> tuple[list[Area], ColourBar | None]:
-    if colouring == "phase":
+def _colours(grid: ps.PhaseDiagram, scene: Scene, x: Axis, y: Axis) -> tuple[list[Area], ColourBar | None]:
+    if scene.colour == "phase":
         regions = [(phase, outline) for phase, outlines in grid.regions.items() for outline in outlines]
         regions.sort(key=lambda region: -np.prod(np.ptp(np.log(region[1]), axis=0)))  # islands go on top
         return [Area(outline[:, 0], outline[:, 1], phase) for phase, outline in regions], None
-    if colouring == "exponent":
+    if scene.colour == "exponent":
         return contour_map(x, y, grid.slope, np.linspace(-2, 2, 17), "Exponent in n_eff", DIVERGING)
-    if colouring == "bayes":
+    if scene.colour == "bayes":
+        bayes = ps.bayes_risk(grid.problem, grid.n_eff, rough=scene.draft)
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratio = np.where(grid.risk == grid.bayes, 1, grid.risk / grid.bayes)
+            ratio = np.where(grid.risk == bayes, 1, grid.risk / bayes)
         return contour_map(x, y, ratio, np.geomspace(1, 100, 17), "Risk ÷ Bayes risk")
     exponents = np.log10(grid.risk[np.isfinite(grid.risk) & (grid.risk > 0)])
     top = math.ceil(exponents.max())
@@ -117,8 +118,8 @@ def _outlines(
     lines = []
     for outlines in grid.regions.values():
         for outline in outlines:
-            on_edge = (np.abs(outline[:, None] / corners - 1) < 1e-9).any(axis=(1, 2))
-            gaps = np.flatnonzero(on_edge[:-1] & on_edge[1:]) + 1
+            on_edge = np.abs(outline[:, None] / corners - 1) < 1e-9
+            gaps = np.flatnonzero((on_edge[:-1] & on_edge[1:]).any(axis=(1, 2))) + 1
             samples, decays = np.insert(outline, gaps, np.nan, axis=0).T
             lines.append(Line(samples, decays, colour, name, dash, width))
     return lines

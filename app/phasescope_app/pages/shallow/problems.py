@@ -1,11 +1,11 @@
 """From a scene to the library's problems."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import phasescope as ps
 from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY
 from phasescope_app.charts.chart import Axis
+from phasescope_app.memory import cached
 from phasescope_app.page import Scene
 
 
@@ -32,7 +32,7 @@ class Setup(NamedTuple):
         return self.network.capitalize()
 
 
-@lru_cache(maxsize=4)
+@cached(4)
 def _at_unit_power(upload: ps.Problem) -> ps.Problem:
     return ps.Problem.from_spectrum(upload.network, upload.values, unit_power=True)
 
@@ -49,19 +49,19 @@ def setups(scene: Scene) -> list[Setup]:
     return [Setup(network, d, gamma, scene.noise, scene.unit_power, upload) for network in networks]
 
 
-@lru_cache(maxsize=64)
+@cached(64)
 def window(setup: Setup) -> dict[str, Axis]:
     """The diagram's axes, by the name of their setting."""
     samples, decays = ps.diagram_window(setup.problem)
     return {"n_eff": Axis(N_EFF.label, *samples), "weight_decay": Axis(WEIGHT_DECAY.label, *decays)}
 
 
-@lru_cache(maxsize=64)
+@cached(64)
 def threshold(setup: Setup) -> float:
     return float(ps.interpolation_threshold(setup.problem))
 
 
-@lru_cache(maxsize=256)
+@cached(256)
 def solution(setup: Setup, n_eff: float, weight_decay: float) -> ps.Solution:
     return ps.solve(setup.problem, n_eff=n_eff, weight_decay=weight_decay)
 

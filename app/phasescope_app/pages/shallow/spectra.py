@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,6 @@ _BARS = 40
 _GUTTER = 0.1  # the share of the axis, at its left end, that stands for zero
 
 
-@lru_cache(maxsize=64)
 def _spectrum(setup: Setup, n_eff: float, weight_decay: float) -> ps.Spectrum:
     return ps.spectrum(setup.problem, n_eff=n_eff, weight_decay=weight_decay)
 
