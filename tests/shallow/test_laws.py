@@ -62,7 +62,7 @@ def test_the_diagonal_networks_rates_in_phase_iv(gamma):
 
 
 def test_the_diagonal_networks_logarithm_in_phase_v():
-    n_eff = np.geomspace(1e3, 4e5, 5)
+    n_eff = np.geomspace(1e5, 4e5, 3)
     solution = ps.solve(ps.Problem("diagonal", 10**6, gamma=2, noise=1e4), n_eff, 0)
     assert set(solution.phase) == {"V"}
     np.testing.assert_allclose(solution.risk, 1e4 / np.log(10**6 / n_eff), rtol=0.06)

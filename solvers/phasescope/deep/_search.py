@@ -3,12 +3,12 @@
 import math
 from typing import Any, NamedTuple
 
-from numba import njit
+from phasescope.compiled import on_disk
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+kernel = on_disk()
 """For functions that Python calls."""
 _NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-helper = njit(cache=True, nogil=True, error_model="numpy", **_NO_WRAPPERS)
+helper = on_disk(**_NO_WRAPPERS)
 """For functions that only kernels call, which compile sooner without a wrapper."""
 
 MAX_STEPS = 200

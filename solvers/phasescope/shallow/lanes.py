@@ -13,13 +13,15 @@ from numba import extending, njit, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from phasescope.compiled import on_disk
+
 WIDTH = 8
 
 # Kernels allocate nothing, so they need no reference counts. Only a `kernel` can be called from Python. It is
 # cached together with the code of the other three kinds that it uses; `reducing` ones may reorder their sums.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-kernel: Callable[..., Any] = njit(cache=True, nogil=True, **_OPTIONS)
-_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
+kernel: Callable[..., Any] = on_disk(**_OPTIONS)
+_INNER: dict[str, Any] = _OPTIONS | {"error_model": "numpy", "no_cpython_wrapper": True}
 inner: Callable[..., Any] = njit(**_INNER)
 inline: Callable[..., Any] = njit(forceinline=True, **_INNER)
 reducing: Callable[..., Any] = njit(fastmath={"reassoc", "contract"}, **_INNER)
