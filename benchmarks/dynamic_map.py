@@ -1,4 +1,4 @@
-"""The baseline for the page: its four plots as a tuned HoloViews DynamicMap page, with data that costs nothing.
+"""The page's baseline: four such plots as a tuned HoloViews DynamicMap page, with data that costs nothing.
 
 It uses the fastest form of that design that we know: one Pipe for each plot, fixed ranges, and all
 four updates under one frozen hold. `benchmarks/page.py` starts it.

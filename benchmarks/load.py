@@ -60,21 +60,24 @@ def megabytes(server):
 
 
 async def drag(client, name, start, end):
-    """As the page does it. Returns the delays of the drag's frames, and of the full one after release."""
+    """As the page does it. Returns the delays of the drag's frames, and from the release to its last value
+    being drawn, and to the full diagram."""
     release = time.perf_counter() + DRAG_SECONDS
     delays, answer = [], None
     while (left := release - (sent := time.perf_counter())) > 0:
         position = end + (start - end) * left / DRAG_SECONDS
-        client.send({"kind": "slide", "name": name, "position": position}, draft=True)
+        client.send({"kind": "slide", "name": name, "position": position}, draft=True, held=True)
         answer = asyncio.create_task(client.answer())
         await asyncio.wait([answer], timeout=left)
         if not answer.done():
             break
         delays.append(time.perf_counter() - sent)
         await asyncio.sleep(HAND_SECONDS - delays[-1])
-    client.send({"kind": "slide", "name": name, "position": end})
+    client.send({"kind": "slide", "name": name, "position": end}, draft=True)
     await (client.answer() if answer.done() else answer)
-    return delays, time.perf_counter() - release
+    final = time.perf_counter() - release
+    await client.ask({"kind": "refresh"})
+    return delays, final, time.perf_counter() - release
 
 
 async def arrivals(server):
@@ -95,9 +98,10 @@ async def drags(server):
         clients = await crowd(server, CLASS)
         paths = [(rng.uniform(0.05, 0.4), rng.uniform(0.5, 0.95)) for _ in clients]
         results = await asyncio.gather(*map(drag, clients, [name] * CLASS, *zip(*paths, strict=True)))
-        delays, finals = zip(*results, strict=True)
+        delays, finals, fulls = zip(*results, strict=True)
         report(f"{CLASS} drag {label}: slider to frame", "", spread([each for own in delays for each in own]))
-        report(f"{CLASS} drag {label}, all released at once: final frame", "1 s", spread(finals))
+        report(f"{CLASS} drag {label}, all released at once: final values", "1 s", spread(finals))
+        report(f"{CLASS} drag {label}, all released at once: full frame", "", spread(fulls))
         leave(clients)
 
 

@@ -81,7 +81,10 @@ def drag(visitor, name):
     moves, releases = [], []
     for move in range(1, MOVES + 1):
         time.sleep(0.03)
-        moves.append(visitor.page.evaluate(SLIDE, [name, start + 0.0137 * move]))
+        before = visitor.values[name]
+        taken = visitor.page.evaluate(SLIDE, [name, start + 0.0137 * move])
+        if visitor.values[name] != before:  # a slider that rests on a stop has nothing to draw
+            moves.append(taken)
         if move % 4 == 0:
             releases.append(visitor.page.evaluate(RELEASE))
     return median(moves), median(releases)

@@ -51,9 +51,9 @@ class Client:
         while await self.socket.read_message() is not None:
             pass
 
-    def send(self, *events, draft=False):
+    def send(self, *events, draft=False, held=False):
         self._count += 1
-        asked = json.dumps({"count": self._count, "events": events, "draft": draft})
+        asked = json.dumps({"count": self._count, "events": events, "draft": draft, "held": held})
         change = {"kind": "ModelChanged", "model": {"id": self._channel}, "attr": "request", "new": asked}
         self._write("PATCH-DOC", {"events": [change]})
 

@@ -60,9 +60,10 @@ class Stored:
         return known[1]
 
     def _read_index(self, stamp: bytes, kind: str) -> list[Key]:
-        return [key for key, _ in self.store.index(kind)]
+        return self.store.keys(kind)
 
     def _match(self, stamp: bytes, kind: str, wanted: tuple[tuple[str, Hashable], ...]) -> list[Key]:
         with self._reading:
             keys = self._index(stamp, kind)
-        return [key for key in keys if all(key.get(name) == value for name, value in wanted)]
+        fixed = dict(wanted).items()
+        return [key for key in keys if key.items() >= fixed]

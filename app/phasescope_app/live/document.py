@@ -102,11 +102,16 @@ class Connection:
 
     def _receive(self, attr: str, old: str, new: str) -> None:
         asked = orjson.loads(new)
-        request = {"count": int(asked["count"]), "events": list(asked["events"]), "draft": asked["draft"]}
+        request = {
+            "count": int(asked["count"]),
+            "events": list(asked["events"]),
+            "draft": asked["draft"],
+            "held": asked["held"],
+        }
         with _lock:
             if len(self.requests) < _MAX_REQUESTS:
                 self.requests.append(request)
-            if self in _due and not request["draft"]:
+            if self in _due and not request["held"]:
                 _due[self] = min(_due[self], time.monotonic())
         self._ask_for_thread()
 
@@ -114,7 +119,7 @@ class Connection:
         with _lock:
             if self.requests and not self._busy:
                 self._busy = True
-                _due[self] = time.monotonic() + (_DRAFT_SECONDS if self.requests[-1]["draft"] else 0)
+                _due[self] = time.monotonic() + (_DRAFT_SECONDS if self.requests[-1]["held"] else 0)
                 DRAWING.submit(_draw_next)
 
     def _send(self, frame: str) -> None:

@@ -39,11 +39,12 @@ const phasescope = window.phasescope = {
     if (!this.channel || (this.inFlight && !(released && settles)) || !(this.waiting.size || settles)) return
     const events = [...this.waiting.values()]
     if (settles) events.push({kind: "refresh"})
-    const draft = Boolean(this.held) || (!released && events.some(({kind}) => kind == "slide"))
+    // The last value of a drag is drawn as a draft too, which is quick, and the full frame follows it.
+    const draft = Boolean(this.held) || this.inFlight || events.some(({kind}) => kind == "slide")
     if (events.some(({kind}) => kind != "hover")) this.unsettled = draft
     this.waiting.clear()
     this.inFlight = true
-    this.channel.request = JSON.stringify({count: ++this.requests, events, draft})
+    this.channel.request = JSON.stringify({count: ++this.requests, events, draft, held: Boolean(this.held)})
   },
 
   async receive(count, frame) {

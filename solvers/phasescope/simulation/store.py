@@ -79,17 +79,12 @@ class Store:
 
     def index(self, kind: str | None = None, *, shipped: bool = True) -> list[tuple[Key, int]]:
         """Each key, or each of one kind, with its number of seeds. `shipped=False` lists the folder alone."""
-        sources = self._sources if shipped else [self._own]
-        holders: dict[str, list[Source]] = {}
-        for source in sources:
-            for digest in source.digests():
-                holders.setdefault(digest, []).append(source)
-        listed = []
-        for digest, held in holders.items():
-            key = self._key(digest, held[0])
-            if key and kind in (None, key.get("kind")) and (seeds := self._seeds(digest, held)):
-                listed.append((dict(key), len(seeds)))
-        return listed
+        found = self._listing(kind, self._sources if shipped else [self._own])
+        return [(key, len(seeds)) for key, digest, held in found if (seeds := self._seeds(digest, held))]
+
+    def keys(self, kind: str | None = None) -> list[Key]:
+        """Like `index`, but far quicker for not counting the seeds."""
+        return [key for key, _, _ in self._listing(kind, self._sources)]
 
     def stamp(self) -> bytes:
         """A token, read in microseconds, that changes whenever any process changes the store."""
@@ -136,6 +131,18 @@ class Store:
         """Remove the folder's results. Other files in it, and the shipped results, stay."""
         self._own.clear()
         self._unreadable.clear()
+
+    def _listing(
+        self, kind: str | None, sources: Iterable[Source]
+    ) -> Iterator[tuple[Key, str, list[Source]]]:
+        holders: dict[str, list[Source]] = {}
+        for source in sources:
+            for digest in source.digests():
+                holders.setdefault(digest, []).append(source)
+        for digest, held in holders.items():
+            key = self._key(digest, held[0])
+            if key and kind in (None, key.get("kind")):
+                yield dict(key), digest, held
 
     def _import(self, source: Archive, digest: str) -> int:
         stored = set(self._read(digest, self._sources)[0])

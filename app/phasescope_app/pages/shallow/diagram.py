@@ -59,39 +59,53 @@ def read(scene: Scene, n_eff: float, weight_decay: float) -> str:
 
 @remembered(without=("n_eff", "weight_decay"))
 def _background(scene: Scene) -> Chart:
-    first, *others = setups(scene)
-    grid = _grid(first, scene.draft)
+    shown = tuple(setups(scene))
+    chart = (_map if scene.draft else _finished_map)(
+        shown, scene.draft, scene.colour, scene.borders, scene.optimal_line
+    )
+    if not (scene.simulations and (keys := stored_keys(scene, shown[0]))):
+        return chart
+    samples, decays = np.transpose(sorted({(key["n_eff"], key["weight_decay"]) for key in keys}))
+    dots = Points(samples, decays, "black", "Simulated", size=1.2, alpha=0.4)
+    return replace(chart, marks=(*chart.marks, dots))
+
+
+def _map(shown: tuple[Setup, ...], draft: bool, colouring: str, borders: bool, optimal_line: bool) -> Chart:
+    first, *others = shown
+    grid = _grid(first, draft)
     x, y = window(first).values()
-    areas, bar = _colours(grid, scene, x, y)
+    areas, bar = _colours(grid, colouring, draft, x, y)
     marks: list[Mark | Label] = [*areas, *_outlines(grid, "white" if bar is None else "black", width=0.8)]
     for other in others:
         name = f"{other.title} borders"
-        marks += _outlines(_grid(other, scene.draft), "#6A3D9A", name=name, dash="dotted", width=1.1)
-    if scene.borders:
-        borders = ps.asymptotic_borders(first.problem).values()
-        marks += [Line(*border, "black", "Paper's borders", "dashdot", 1) for border in borders]
-    if scene.optimal_line:
+        marks += _outlines(_grid(other, draft), "#6A3D9A", name=name, dash="dotted", width=1.1)
+    if borders:
+        lines = ps.asymptotic_borders(first.problem).values()
+        marks += [Line(*line, "black", "Paper's borders", "dashdot", 1) for line in lines]
+    if optimal_line:
         best = np.where(grid.optimal_weight_decay <= y.high, grid.optimal_weight_decay, np.nan)
         marks.append(Line(grid.n_eff, best, "black", "Best λ", "dashed", 1.3))
     if first.noise > 0 and x.low < grid.threshold < x.high:
         marks.append(_peak(grid, y))
-    if scene.simulations and (keys := stored_keys(scene, first)):
-        samples, decays = np.transpose(sorted({(key["n_eff"], key["weight_decay"]) for key in keys}))
-        marks.append(Points(samples, decays, "black", "Simulated", size=1.8, alpha=0.55))
     marks += _labels(grid, x, y)
     note = f"Colours: {first.network}." if others else ""
-    return Chart(x, y, tuple(marks), colour_bar=bar, note=note, table=None if scene.draft else grid.columns())
+    return Chart(x, y, tuple(marks), colour_bar=bar, note=note, table=None if draft else grid.columns())
 
 
-def _colours(grid: ps.PhaseDiagram, scene: Scene, x: Axis, y: Axis) -> tuple[list[Area], ColourBar | None]:
-    if scene.colour == "phase":
+_finished_map = cached(64)(_map)  # it outlasts new results in the store, and changes to the other plots
+
+
+def _colours(
+    grid: ps.PhaseDiagram, colouring: str, draft: bool, x: Axis, y: Axis
+) -> tuple[list[Area], ColourBar | None]:
+    if colouring == "phase":
         regions = [(phase, outline) for phase, outlines in grid.regions.items() for outline in outlines]
         regions.sort(key=lambda region: -np.prod(np.ptp(np.log(region[1]), axis=0)))  # islands go on top
         return [Area(outline[:, 0], outline[:, 1], phase) for phase, outline in regions], None
-    if scene.colour == "exponent":
+    if colouring == "exponent":
         return contour_map(x, y, grid.slope, np.linspace(-2, 2, 17), "Exponent in n_eff", DIVERGING)
-    if scene.colour == "bayes":
-        bayes = ps.bayes_risk(grid.problem, grid.n_eff, rough=scene.draft)
+    if colouring == "bayes":
+        bayes = ps.bayes_risk(grid.problem, grid.n_eff, rough=draft)
         with np.errstate(divide="ignore", invalid="ignore"):
             ratio = np.where(grid.risk == bayes, 1, grid.risk / bayes)
         return contour_map(x, y, ratio, np.geomspace(1, 100, 17), "Risk ÷ Bayes risk")
