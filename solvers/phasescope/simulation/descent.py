@@ -36,15 +36,15 @@ def duality_gap(
 
 @kernel
 def descend(
-    columns: Singles, labels: Floats, correlations: Floats, penalty: float, tolerance: float
+    columns: Singles, labels: Floats, start: Floats, correlations: Floats, penalty: float, tolerance: float
 ) -> tuple[Floats, Floats, float]:
     """The weights, their residual and their gap. It gives up when the homotopy looks quicker.
 
-    It starts from θ = 0, where Xᵀ·labels = `correlations`.
+    `correlations` = Xᵀ·labels choose the first working set.
     """
     d, rows = columns.shape
     triangular = rows == d
-    weights, residual, squares = np.zeros(d), labels.copy(), np.zeros(d)
+    weights, residual, squares = start.copy(), subtract(labels, columns, start, triangular), np.zeros(d)
     work, gap, best = 0, 1.0, 1.0  # work counts the columns visited
     while True:
         working = _working_set(weights, correlations, penalty, d if triangular else rows // 8 + 10)
@@ -60,7 +60,7 @@ def descend(
             exact = subtract(labels, columns, weights, triangular)
             return weights, residual, duality_gap(weights, exact, residual, correlations, penalty)
         work, best = work + d, min(best, gap)
-        spent = work / (d * (10 + min(working.size, rows)))  # as a share of the homotopy's cost
+        spent = work / (10_000 + d * (10 + min(working.size, rows)))  # as a share of the homotopy's cost
         if spent > 2 or (spent > 0.4 and best > tolerance ** (spent / 2)):
             return weights, residual, gap
 
@@ -101,24 +101,36 @@ def _cycle(
     previous = 1e-300
     for sweep in range(_SWEEPS):
         add(shifts[sweep], -1.0, residual)
-        worst = 0.0
+        worst, change, last = 0.0, 0.0, 0  # the residual takes each change while the next column is read
         for position, j in enumerate(working):
             inputs = column(columns, j, rows == d)
             if squares[j] == 0:
                 squares[j] = dot(inputs, inputs)
-            pull = dot(inputs, residual) + weights[j] * squares[j]
+            pull = _update(residual, change, columns[last], inputs) if change else dot(inputs, residual)
+            pull += weights[j] * squares[j]
             weight = math.copysign(max(abs(pull) - penalty, 0.0), pull) / squares[j]
-            change = weight - weights[j]
+            change, last = weight - weights[j], j
             if change != 0:
                 weights[j], steps[sweep, position] = weight, change
-                add(residual, -change, inputs)
                 worst = max(worst, abs(change) * squares[j])
+        add(residual, -change, columns[last])
         if worst * min(worst / previous, 1.0) <= enough * penalty:
             return True
         previous = worst
         add(shifts[sweep], 1.0, residual)
     _extrapolate(columns, working, weights, residual, penalty, steps, shifts)
     return False
+
+
+@kernel
+def _update(residual: Floats, change: float, earlier: Singles, inputs: Singles) -> float:
+    """Subtract change·earlier from the residual, and return its product with `inputs`, a later column."""
+    total = 0.0
+    for i in range(inputs.size):
+        value = residual[i] - change * earlier[i]
+        residual[i] = value
+        total += value * inputs[i]
+    return total
 
 
 @kernel

@@ -27,19 +27,22 @@ def train(columns: Singles, labels: Floats, weight_decay: float, tolerance: floa
     penalty = max(weight_decay * math.sqrt(d), _LIMIT * critical)
     if penalty >= critical:
         return VectorFit(np.zeros(d), labels, 0.0)
-    if rows == d and (exact := _full_support(columns, labels, penalty)):
-        return _certify(columns, labels, penalty, *exact)
-    weights, residual, gap = descent.descend(columns, labels, correlations, penalty, tolerance)
+    start = np.zeros(d)
+    if rows == d:
+        fitted, squares = vectors.solve(columns, labels), columns.diagonal().astype(np.float64) ** 2
+        shrunk = np.abs(fitted) - penalty / squares
+        if np.all(shrunk > -np.abs(fitted)) and (exact := _full_support(columns, fitted, penalty)):
+            return _certify(columns, labels, penalty, *exact)
+        if squares[-1] > 0.9 * squares[0]:  # n ≫ d, so the columns are nearly orthogonal
+            start = np.copysign(np.maximum(shrunk, 0), fitted)
+    weights, residual, gap = descent.descend(columns, labels, start, correlations, penalty, tolerance)
     if gap <= tolerance:
         return VectorFit(math.sqrt(d) * weights, residual, gap)
     return _certify(columns, labels, penalty, *homotopy.follow(columns, labels, penalty, critical))
 
 
-def _full_support(columns: Singles, labels: Floats, penalty: float) -> tuple[Floats, Floats] | None:
-    """The weights and their residual, if the penalty changes no sign of the least-squares solution."""
-    fitted = vectors.solve(columns, labels)
-    if np.any(np.abs(fitted) * columns.diagonal() ** 2 < penalty / 2):
-        return None
+def _full_support(columns: Singles, fitted: Floats, penalty: float) -> tuple[Floats, Floats] | None:
+    """The weights and their residual, if the penalty changes no sign of the least-squares `fitted`."""
     residual = vectors.solve_transposed(columns, np.copysign(penalty, fitted))
     weights = fitted - vectors.solve(columns, residual)
     return (weights, residual) if np.all(weights * fitted > 0) else None

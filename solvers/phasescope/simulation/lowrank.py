@@ -15,13 +15,15 @@ from phasescope.simulation.measurements import RankOne
 
 _ROUNDS = 6
 _MAX_STEPS = 250
-_WEAKEST = 0.02  # penalty, relative to the one at which S vanishes
 
 
 def train(measurements: RankOne, labels: Floats, certificate: Certificate) -> MatrixFit | None:
     """The minimum, or None if the rank is high, progress is slow, or the minimum may not be unique."""
     d, penalty, tolerance = measurements.d, certificate.penalty, certificate.tolerance
-    if penalty < _WEAKEST * certificate.critical:
+    weakest = (
+        0.1 if labels.size < 64 else 0.02
+    )  # on a tiny problem, Newton's steps cost little more than these
+    if penalty < weakest * certificate.critical:
         return None
     matrix, image = np.zeros((d, d)), certificate.image
     fit, accuracy = None, 1e-3

@@ -162,7 +162,7 @@ class Run(Result):
             risks=risks,
             gaps=gaps,
             converged=converged,
-            unique=(rank * (rank + 1) // 2 if quadratic else rank) <= float(task.samples),
+            unique=(rank * (rank + 1) // 2 <= float(task.samples)) | (not quadratic),
             eigenvalues=eigenvalues,
         )
 

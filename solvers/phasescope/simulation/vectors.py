@@ -33,7 +33,8 @@ def add(total: Floats, scale: float, vector: Floats | Singles) -> None:
 
 @kernel
 def column(columns: Singles, j: int, triangular: bool) -> Singles:
-    return columns[j, : j + 1 if triangular else columns.shape[1]]
+    """Without most of its trailing zeros. A length of whole vector registers needs no scalar loop."""
+    return columns[j, : (j | 31) + 1 if triangular else columns.shape[1]]
 
 
 @kernel
