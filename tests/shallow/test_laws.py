@@ -144,3 +144,8 @@ def test_the_semicircle():
         0.5 + (np.arcsin(x) + x * np.sqrt(1 - x * x)) / np.pi, abs=1e-8
     )
     assert spectrum.outliers.size == 0
+
+
+def test_the_slope_on_the_unregularised_peak_is_infinite():
+    noisy, clean = (ps.solve(ps.Problem("diagonal", noise=noise), 100, 0) for noise in (0.5, 0))
+    assert (noisy.risk, noisy.slope, clean.risk, clean.slope) == (np.inf, np.inf, 0, -np.inf)

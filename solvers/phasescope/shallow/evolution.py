@@ -75,3 +75,6 @@ def take_limit(points: Floats, out: Floats) -> None:
         powers = out[rows.RISK_DECAY : rows.CUTOFF_DECAY + 1, small]
         with np.errstate(divide="ignore"):
             out[: rows.CUTOFF + 1, small] *= (points[1, small] / TINY_DECAY) ** (powers * (abs(powers) > 0.1))
+        # Exactly on a threshold, the slope in n grows without bound as λ falls.
+        steep = (points[1] == 0) & (np.abs(out[rows.SLOPE]) > 1e100)
+        out[rows.SLOPE, steep] *= np.inf

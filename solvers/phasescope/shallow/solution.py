@@ -38,7 +38,8 @@ def solve(problem: Problem, n_eff: ArrayLike, weight_decay: ArrayLike) -> Soluti
 
     `n_eff` and `weight_decay` are numbers or arrays, which broadcast. λ = 0 is the limit from above. In that
     limit the diagonal network's risk and δ are `inf` at n_eff = d if there is noise; with no noise they are
-    exactly 0 once the target is recovered. The slopes there are those at λ = 1e-280.
+    exactly 0 once the target is recovered. The slopes there are those at λ = 1e-280; at n_eff = d itself,
+    the diagonal network's `slope` is infinite.
     """
     return solution_at(problem, *checked_points(n_eff, weight_decay))
 
