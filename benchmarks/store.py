@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from phasescope.readers import read_spectrum
-from phasescope.simulation import archive
+from phasescope.simulation.storage import archive
 from phasescope.simulation.store import Store
 
 

@@ -16,10 +16,10 @@ from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
 import phasescope as ps
-from phasescope.simulation import data, descent, lasso, quadratic
-from phasescope.simulation.certificate import Certificate
-from phasescope.simulation.measurements import rank_one_adjoint
 from phasescope.simulation.shallow import Training
+from phasescope.simulation.trainers import data, descent, lasso, quadratic
+from phasescope.simulation.trainers.certificate import Certificate
+from phasescope.simulation.trainers.measurements import rank_one_adjoint
 
 GAP = 1e-6
 PATIENCE = 12  # L-BFGS is stopped at this many times our own time

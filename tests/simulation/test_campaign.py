@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from phasescope.simulation import archive, campaign
+from phasescope.simulation import campaign
 from phasescope.simulation.campaign import WorkerLost, run_campaign, write_archive
+from phasescope.simulation.storage import archive
 from phasescope.simulation.store import Store, StoreWarning
 from toy_tasks import Toy, all_right, expected, gone, runs, wait_for
 

@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 from sklearn.linear_model import Lasso
 
 from phasescope.shallow.problem import Problem
-from phasescope.simulation import data, homotopy, lasso
+from phasescope.simulation.trainers import data, homotopy, lasso
 
 
 def draw(d, n, gamma=1.0, noise=0.5, seed=0):

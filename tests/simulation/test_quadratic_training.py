@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phasescope.shallow.problem import Problem
-from phasescope.simulation import data, lowrank, measurements, newton, quadratic, streaming
-from phasescope.simulation.certificate import Certificate
+from phasescope.simulation.trainers import data, lowrank, measurements, newton, quadratic, streaming
+from phasescope.simulation.trainers.certificate import Certificate
 
 
 def draw(d, n, gamma=1.0, noise=0.5, **options):

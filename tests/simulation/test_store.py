@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from phasescope.simulation import archive, blocks
+from phasescope.simulation.storage import archive, blocks
 from phasescope.simulation.store import Store, StoreError, StoreWarning
 from toy_tasks import Toy, expected, same, wait_for
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from phasescope.simulation import archive, blocks
+from phasescope.simulation.storage import archive, blocks
 from phasescope.simulation.store import ArchiveError, Store, StoreError
 from toy_tasks import Toy, expected, same
 

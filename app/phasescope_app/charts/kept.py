@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from phasescope.simulation.folder import whole_file
+from phasescope.simulation.storage.folder import whole_file
 
 _HERE = Path(__file__).parent
 

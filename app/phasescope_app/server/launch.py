@@ -22,7 +22,7 @@ from typing import NoReturn
 from threadpoolctl import threadpool_limits
 from tornado.netutil import bind_sockets
 
-from phasescope.simulation.folder import cause
+from phasescope.simulation.storage.folder import cause
 from phasescope.simulation.store import Store
 from phasescope_app.jobs import JobQueue
 from phasescope_app.server.logs import start_logging

@@ -11,9 +11,10 @@ from typing import Any
 import psutil
 
 from phasescope.settings import Number
-from phasescope.simulation import archive, executors
-from phasescope.simulation.blocks import Key, key_digest
+from phasescope.simulation import executors
 from phasescope.simulation.executors import Batch
+from phasescope.simulation.storage import archive
+from phasescope.simulation.storage.blocks import Key, key_digest
 from phasescope.simulation.store import Store, StoreError, StoreWarning
 from phasescope.simulation.task import Record, Task
 from phasescope.simulation.workers import IDLE_BYTES, WorkerLost, batch_size

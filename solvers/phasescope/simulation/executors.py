@@ -11,7 +11,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
-from phasescope.simulation.blocks import key_digest
+from phasescope.simulation.storage.blocks import key_digest
 from phasescope.simulation.task import Record, Task
 from phasescope.simulation.workers import Worker, WorkerLost, run_batch
 

@@ -14,11 +14,11 @@ from phasescope.results import Result
 from phasescope.settings import Floats, number_text
 from phasescope.shallow.problem import Problem
 from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY
-from phasescope.simulation import costs, data, measurements, quadratic
 from phasescope.simulation.campaign import Progress, run_campaign
 from phasescope.simulation.settings import MEASUREMENTS, SEEDS, TOLERANCE
 from phasescope.simulation.store import Store
 from phasescope.simulation.task import Cost, Record
+from phasescope.simulation.trainers import costs, data, measurements, quadratic
 
 RECIPE = 1
 MAX_SECONDS = 7 * 86400  # for one seed
@@ -95,7 +95,7 @@ class Training:
         return {"risk": np.array(risk), "gap": np.array(gap), "eigenvalues": eigenvalues}
 
     def _diagonal(self, seed: int) -> tuple[float, Floats, float]:
-        from phasescope.simulation import lasso, vectors
+        from phasescope.simulation.trainers import lasso, vectors
 
         d = self.problem.d
         drawn = data.draw_regression(self.problem.values, self.problem.noise, self.samples, seed)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import platformdirs
 
-from phasescope.simulation import archive, blocks
-from phasescope.simulation.archive import Archive, ArchiveError
-from phasescope.simulation.blocks import Block, Key, StoreError, StoreWarning, key_digest
-from phasescope.simulation.folder import Folder, cause
+from phasescope.simulation.storage import archive, blocks
+from phasescope.simulation.storage.archive import Archive, ArchiveError
+from phasescope.simulation.storage.blocks import Block, Key, StoreError, StoreWarning, key_digest
+from phasescope.simulation.storage.folder import Folder, cause
 from phasescope.simulation.task import Record
 
 __all__ = ["ArchiveError", "Store", "StoreError", "StoreWarning"]

@@ -24,7 +24,7 @@ import cloudpickle
 import psutil
 from threadpoolctl import ThreadpoolController
 
-from phasescope.simulation.blocks import as_record
+from phasescope.simulation.storage.blocks import as_record
 from phasescope.simulation.task import Record, Task
 
 BATCH_SECONDS = 0.25

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from phasescope.settings import Floats
-from phasescope.simulation.data import Singles
-from phasescope.simulation.vectors import Indices, add, column, correlate, dot, kernel, subtract
+from phasescope.simulation.trainers.data import Singles
+from phasescope.simulation.trainers.vectors import Indices, add, column, correlate, dot, kernel, subtract
 
 _SWEEPS = 4
 

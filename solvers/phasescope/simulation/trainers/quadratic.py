@@ -9,11 +9,11 @@ import math
 import numpy as np
 
 from phasescope.settings import Floats
-from phasescope.simulation import lowrank, newton, streaming
-from phasescope.simulation.certificate import Certificate
-from phasescope.simulation.data import Samples, Singles
-from phasescope.simulation.fit import MatrixFit
-from phasescope.simulation.measurements import Gaussian, RankOne
+from phasescope.simulation.trainers import lowrank, newton, streaming
+from phasescope.simulation.trainers.certificate import Certificate
+from phasescope.simulation.trainers.data import Samples, Singles
+from phasescope.simulation.trainers.fit import MatrixFit
+from phasescope.simulation.trainers.measurements import Gaussian, RankOne
 
 _SECOND_TRY = 2e6  # inputs that Newton's method may hold, after gradient steps have stalled on rounding
 

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from phasescope.settings import Floats
-from phasescope.simulation import descent, homotopy, vectors
-from phasescope.simulation.data import Singles
-from phasescope.simulation.fit import ROUNDING, VectorFit
+from phasescope.simulation.trainers import descent, homotopy, vectors
+from phasescope.simulation.trainers.data import Singles
+from phasescope.simulation.trainers.fit import ROUNDING, VectorFit
 
 _LIMIT = 1e-40  # relative to the λ at which θ vanishes; below it, no double can tell θ from its limit
 

@@ -16,9 +16,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phasescope.settings import Floats
-from phasescope.simulation.certificate import Certificate
-from phasescope.simulation.fit import MatrixFit
-from phasescope.simulation.measurements import Frame, Measurements, Product
+from phasescope.simulation.trainers.certificate import Certificate
+from phasescope.simulation.trainers.fit import MatrixFit
+from phasescope.simulation.trainers.measurements import Frame, Measurements, Product
 
 _MAX_STEPS = 200
 _PATIENCE = 8  # steps on one proximal problem, before τ is cut

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from phasescope.settings import quote
-from phasescope.simulation import blocks
-from phasescope.simulation.blocks import Block, Key, StoreError
-from phasescope.simulation.folder import cause, whole_file
+from phasescope.simulation.storage import blocks
+from phasescope.simulation.storage.blocks import Block, Key, StoreError
+from phasescope.simulation.storage.folder import cause, whole_file
 from phasescope.simulation.task import Record
 
 MAX_BYTES = 4 * 10**9

@@ -12,8 +12,8 @@ import math
 import numpy as np
 
 from phasescope.settings import Floats
-from phasescope.simulation.fit import ROUNDING
-from phasescope.simulation.measurements import Measurements
+from phasescope.simulation.trainers.fit import ROUNDING
+from phasescope.simulation.trainers.measurements import Measurements
 
 _NEGLIGIBLE = 1e-16  # a penalty, relative to the one at which S vanishes
 

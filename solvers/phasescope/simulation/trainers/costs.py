@@ -7,9 +7,9 @@ leave out compilation.
 import math
 
 from phasescope.shallow.problem import Problem
-from phasescope.simulation.data import KEPT_BYTES
-from phasescope.simulation.quadratic import streams
 from phasescope.simulation.task import Cost
+from phasescope.simulation.trainers.data import KEPT_BYTES
+from phasescope.simulation.trainers.quadratic import streams
 
 
 def estimate(problem: Problem, n: int, weight_decay: float, measurements: str) -> Cost:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from phasescope.simulation.blocks import DIGEST, FORMAT, MAX_BLOCK_BYTES, Block, StoreError, named
+from phasescope.simulation.storage.blocks import DIGEST, FORMAT, MAX_BLOCK_BYTES, Block, StoreError, named
 
 _PARTIAL = ".partial"
 _DISK_BLOCK = 4096

@@ -11,10 +11,10 @@ from collections import deque
 import numpy as np
 
 from phasescope.settings import Floats
-from phasescope.simulation.certificate import Certificate
-from phasescope.simulation.data import Samples
-from phasescope.simulation.fit import MatrixFit
-from phasescope.simulation.measurements import rank_one_adjoint
+from phasescope.simulation.trainers.certificate import Certificate
+from phasescope.simulation.trainers.data import Samples
+from phasescope.simulation.trainers.fit import MatrixFit
+from phasescope.simulation.trainers.measurements import rank_one_adjoint
 
 _MAX_STEPS = 500
 _MAX_CHECKS = 8

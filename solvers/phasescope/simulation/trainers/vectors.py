@@ -4,15 +4,15 @@ Half the bytes make them about twice as fast as BLAS, and a triangular design ha
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from phasescope.compiled import on_disk
 from phasescope.settings import Floats
-from phasescope.simulation.data import Singles
+from phasescope.simulation.trainers.data import Singles
 
 Indices = NDArray[np.int64]
 
-kernel = njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy", nogil=True)
+kernel = on_disk(fastmath={"reassoc", "contract"})
 
 
 @kernel

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from phasescope.settings import Floats
-from phasescope.simulation.data import Singles
-from phasescope.simulation.vectors import Indices, add, column, correlate, dot, kernel
+from phasescope.simulation.trainers.data import Singles
+from phasescope.simulation.trainers.vectors import Indices, add, column, correlate, dot, kernel
 
 
 def follow(columns: Singles, labels: Floats, penalty: float, critical: float) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from phasescope.settings import Floats
-from phasescope.simulation.data import Singles, gaussian_design, generator
+from phasescope.simulation.trainers.data import Singles, gaussian_design, generator
 
 Product = Callable[[Floats], Floats]
 

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from phasescope.settings import Floats
-from phasescope.simulation.certificate import Certificate
-from phasescope.simulation.fit import MatrixFit
-from phasescope.simulation.measurements import RankOne
+from phasescope.simulation.trainers.certificate import Certificate
+from phasescope.simulation.trainers.fit import MatrixFit
+from phasescope.simulation.trainers.measurements import RankOne
 
 _ROUNDS = 6
 _MAX_STEPS = 250

@@ -1,0 +1,1 @@
+"""The trainers of the shallow networks, with their data, certificates and costs."""
