@@ -1,5 +1,6 @@
 """Each lesson's claims against the solvers, and a lecturer's own files."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -84,6 +85,19 @@ def test_a_step_draws_its_plots(lesson, step):
     page = PAGES[lesson.page]
     scene = Scene(page.defaults | step.values, shipped(), draft=True)
     assert all(view.draw(scene).marks for view in page.views if view.shown(scene))
+
+
+@pytest.mark.parametrize("lesson", LESSONS.values(), ids=LESSONS)
+def test_a_presented_lesson_shows_what_it_speaks_of(lesson):
+    defaults = {name: setting.default for name, setting in SETTINGS[lesson.page].items()}
+    for step in lesson.steps:
+        if re.search("spectrum|bulk|triangles", step.html):
+            assert "spectrum" in (defaults | step.values)["plots"], step.title
+    last = defaults | lesson.steps[-1].values
+    for name, symbol in {"gamma": "γ", "noise": "Δ", "d": "d", "weight_decay": "λ"}.items():
+        if re.search(rf"\b{symbol}\b", lesson.question):
+            assert name in last["controls"]
+    assert "diagram" in last["plots"] or "diagram" not in lesson.question
 
 
 OWN = """title = "Mine"
