@@ -258,3 +258,23 @@ def test_a_lesson_sets_the_controls_step_by_step(visit):
     assert values["theme"] == "dark"
     visitor.page.reload()
     assert visitor.settle().values == values
+
+
+def test_the_plots_do_not_bob_during_a_drag(visit):
+    visitor = visit("?present=true&plots=spectrum,diagram")
+    canvas = visitor.page.locator("#spectrum-canvas")
+    visitor.page.set_viewport_size({"width": 900, "height": 700})
+    before = canvas.bounding_box()["y"]
+    visitor.drag("n_eff", 0.9, release=False)
+    assert "Bulk" not in visitor.text("#spectrum-legend")
+    assert canvas.bounding_box()["y"] >= before
+    visitor.page.mouse.up()
+
+
+def test_turning_a_step_stops_the_sweep(visit):
+    visitor = visit("?present=true&lesson=phases")
+    visitor.page.keyboard.press("Space")
+    visitor.page.wait_for_function("phasescope.values.n_eff != '0.3'")
+    visitor.page.keyboard.press("PageDown")
+    assert visitor.text("#play") == "▶"
+    assert visitor.settle().values["n_eff"] == "10"

@@ -76,6 +76,7 @@ const send = event => phasescope.send(event)
 // ---- Showing a frame
 
 async function show(frame) {
+  if (frame.plots) holdHeights(!("link" in frame))
   showMessages(frame.messages)
   if ("tip" in frame) showTip(frame.tip)
   if (frame.download) save(frame.download)
@@ -86,6 +87,13 @@ async function show(frame) {
   showJob(frame.job)
   if ("link" in frame) history.replaceState(null, "", frame.link ? `?${frame.link}` : location.pathname)
   await draw(frame)
+}
+
+// During a drag the text above the plots does not shrink, so that they do not bob as its lines come and go.
+function holdHeights(dragging) {
+  const texts = all("#summary, .legend")
+  const heights = texts.map(text => dragging ? `${text.getBoundingClientRect().height}px` : "")
+  texts.forEach((text, index) => text.style.minHeight = heights[index])
 }
 
 function showLayout({values, plots}) {
@@ -186,7 +194,7 @@ listen("change", "[data-setting]", input => {
 })
 listen("change", "[data-toggle]", box => send({kind: "toggle", name: box.dataset.toggle, option: box.value}))
 listen("click", "[data-type]", button => send({kind: "type", name: button.dataset.type, text: button.value}))
-listen("click", "[data-turn]", button => send({kind: "turn", direction: Number(button.dataset.turn)}))
+listen("click", "[data-turn]", button => turn(Number(button.dataset.turn)))
 listen("click", "[data-open]", button => byId(button.dataset.open).showModal())
 listen("click", "[data-send]", ({dataset, name, value}) =>
   send({kind: dataset.send, name: name || undefined, form: value || undefined}))
@@ -274,6 +282,12 @@ function play(start) {
   playing = requestAnimationFrame(advance)
 }
 
+// A sweep that went on would overwrite the settings of the new step.
+function turn(direction) {
+  play(false)
+  send({kind: "turn", direction})
+}
+
 byId("play").addEventListener("click", () => play(!playing))
 
 document.addEventListener("keydown", event => {
@@ -284,7 +298,7 @@ document.addEventListener("keydown", event => {
   const arrow = across ?? {ArrowDown: -1, ArrowUp: 1}[key]
   const paging = {PageUp: -1, PageDown: 1}[key] // what a lecturer's remote control sends
   if (target.dataset.slider && arrow) send({kind: "step", name: target.dataset.slider, direction: arrow})
-  else if (lesson != "none" && (across ?? paging)) send({kind: "turn", direction: across ?? paging})
+  else if (lesson != "none" && (across ?? paging)) turn(across ?? paging)
   else if (present != "true") return
   else if (arrow ?? paging) send({kind: "step", name: sweep, direction: arrow ?? paging})
   else if (key == " " && !target.closest("[type=checkbox], summary")) play(!playing)
