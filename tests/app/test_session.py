@@ -193,3 +193,52 @@ def test_a_broken_request_gets_an_answer_without_a_traceback(site, request_text)
     session = opened(site)
     assert json.loads(session.answer(request_text)) == {"messages": [FAULT]}
     assert "axes" in ask(session, "refresh")["plots"]["diagram"]
+
+
+def upload(session, values):
+    content = base64.b64encode("\n".join(map(str, values)).encode()).decode()
+    return ask(session, "upload", name="spectrum", content=content)
+
+
+def test_a_pin_does_not_outlive_its_file(site):
+    session = opened(site)
+    ask(session, "press", name="pin")
+    upload(session, np.linspace(3, 0.1, 40))
+    link = ask(session, "press", name="pin")["link"]
+    assert len(session.scene.pins) == 2
+    other = Session(site, PAGE)
+    assert (
+        "does not carry files"
+        in ask(other, "link", text=link.replace("own_spectrum=true", ""))["messages"][0]
+    )
+    assert "pinned curves are gone" in upload(session, np.ones(20))["messages"][0]
+    for each in session, other:
+        assert [dict(pin)["own_spectrum"] for pin in each.scene.pins] == [False]
+
+
+def test_the_noise_on_a_sparse_targets_zeros_is_in_view(site):
+    session = opened(site)
+    upload(session, [3] + [0] * 19)
+    assert "Bulk (overfitting)" in series(session, "spectrum")
+
+
+def test_nothing_is_coloured_as_learned_where_nothing_is(site):
+    drawn = series(opened(site, "n_eff=0.3&weight_decay=0.01"), "spectrum")
+    assert "Bulk (overfitting)" in drawn
+    assert not {"Learned (approximation)", "Target, learned"} & set(drawn)
+
+
+def test_the_top_of_the_peak_is_put_in_words(site):
+    session = Session(site, PAGE)
+    html = ask(session, "link", text="network=diagonal&n_eff=100&weight_decay=0")["html"]
+    assert "infinite" in html["summary"]
+    assert "exponent" not in html["summary"]
+    assert "infinite" in html["spectrum-legend"]
+    assert PAGE.view("spectrum").draw(session.scene).x.high < 1e9
+    assert "interpolation peak" in ask(session, "type", name="weight_decay", text="0.001")["html"]["summary"]
+
+
+def test_a_marker_is_at_its_value_or_says_that_it_is_not(site):
+    far = PAGE.view("risk_samples").draw(opened(site, "n_eff=1e18").scene)
+    assert far.cursor[-1].y[0] == pytest.approx(0.5 * 101 / 4e18, rel=1e-3, abs=0)
+    assert "beyond the edge" in PAGE.view("risk_decay").draw(opened(site, "weight_decay=0").scene).note

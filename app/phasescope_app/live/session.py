@@ -74,7 +74,7 @@ class Session:
     def _frame(self, dragging: bool) -> dict[str, Any]:
         for upload in self.page.controls(Upload):
             switch = upload.switch
-            if upload.name not in self._files and self.state.values()[switch.name] != switch.default:
+            if upload.name not in self._files and (self._unpin(upload) or self.state.values()[switch.name]):
                 self.state.change({switch.name: switch.default})
                 self._messages.append(f"A link does not carry files. Choose one under “{upload.label}”.")
         scene = self.scene
@@ -82,6 +82,15 @@ class Session:
             self._settled = dict(scene.values)
         draft = any(scene.values[name] != self._settled[name] for name in self.page.costly)
         return self._framer.frame(replace(scene, draft=draft), dragging)
+
+    def _unpin(self, upload: Upload) -> bool:
+        """Remove the pins that were drawn from an upload's file, and tell whether there were any."""
+        name = self.page.pins.name
+        pins = self.state.values()[name]
+        kept = tuple(pin for pin in pins if not dict(pin).get(upload.switch.name))
+        if kept != pins:
+            self.state.change({name: kept})
+        return kept != pins
 
     def _control(self, kind: type, name: str) -> Any:
         return {control.name: control for control in self.page.controls(kind)}[name]
@@ -144,6 +153,8 @@ class Session:
         upload = self._control(Upload, name)
         self._files = {**self._files, name: upload.read(base64.b64decode(content))}
         self.state.change({upload.switch.name: True})
+        if self._unpin(upload):
+            self._messages.append("The new file replaces the last one, so its pinned curves are gone.")
 
     def _on_download(self, name: str, form: str) -> None:
         from phasescope_app.export import download  # Matplotlib loads with the first download

@@ -40,13 +40,15 @@ def draw(along: str, scene: Scene) -> Chart:
         axis = Axis(axis.label, max(min(axis.low, low), 1e-18), max(axis.high, high))
     chart = _curves[along](scene.but(along=along, axis=axis))
     cursor: list[Line | Points] = []
+    beyond = value == 0
     for setup in reversed(setups(scene)):
         point = current(scene, setup)
+        beyond |= chart.y.clip(point.risk) != point.risk
         if scene.slope and value > 0:
             cursor += _predicted(along, setup, point, chart)
         cursor.append(marker(axis.clip(value), chart.y.clip(point.risk)))
     cautious = along == "n_eff" and scene.network != "diagonal" and value < RANK_ONE_LIMIT
-    return replace(chart, cursor=tuple(cursor), note=_CAUTION if cautious else "")
+    return replace(chart, cursor=tuple(cursor), note=diagram.BEYOND if beyond else _CAUTION * cautious)
 
 
 def read(along: str, scene: Scene, x: float, y: float) -> str:
@@ -72,7 +74,8 @@ def _build(scene: Scene) -> Chart:
     ranged = [mark.y for mark in (*main, *beside, *points)]
     if along == "n_eff" and first.noise > 0:  # this holds the axis still while λ moves
         ranged.append([solution(first, x.high, 0.0).risk, 8 * first.problem.power])
-    y = Axis.around("Risk", *ranged)
+    # With noise the risk falls as 1/n_eff, so a long axis of samples needs as many decades of risk.
+    y = Axis.around("Risk", *ranged, span=1e24 if along == "n_eff" and first.noise > 0 else 1e14)
     parts = _parts(scene, first) if scene.parts else []
     if parts:
         y = replace(y, low=y.low / 10)

@@ -18,6 +18,7 @@ from phasescope_app.pages.shallow.problems import Setup, setups, solution, windo
 from phasescope_app.pages.shallow.simulations import stored_keys
 
 FULL, COARSE = 128, 36
+BEYOND = "The point lies beyond the edge."
 _NAME: dict[str, Any] = {"colour": "black", "size": 13, "bold": True}
 
 
@@ -40,7 +41,7 @@ def draw(scene: Scene) -> Chart:
         marker(x, y),
     )
     inside = (x, y) == (scene.n_eff, scene.weight_decay)
-    return replace(chart, cursor=cursor, note=chart.note if inside else "The point lies beyond the edge.")
+    return replace(chart, cursor=cursor, note=chart.note if inside else BEYOND)
 
 
 def read(scene: Scene, n_eff: float, weight_decay: float) -> str:

@@ -12,6 +12,7 @@ from phasescope.settings import number_text
 from phasescope.simulation.settings import TOLERANCE
 from phasescope.simulation.shallow import RECIPE, Run, Training
 from phasescope_app.charts.chart import Points
+from phasescope_app.charts.ticks import figure_text
 from phasescope_app.page import Plan, Scene, Values
 from phasescope_app.pages.shallow.problems import Setup, setups, window
 from phasescope_app.stored import Key
@@ -109,8 +110,8 @@ def _outcome(run: Run | None) -> str:
     if run is None:
         return "the stored result is damaged; simulate the point again."
     good, missed = int(run.converged.sum()), int((~run.converged).sum())
-    error = f" ± {run.error:.2g}" if good > 1 else ""
-    text = f"risk {run.risk:.3g}{error} from {good} seed{'s' * (good > 1)}." if good else ""
+    error = f" ± {figure_text(run.error, 2)}" if good > 1 else ""
+    text = f"risk {figure_text(run.risk)}{error} from {good} seed{'s' * (good > 1)}." if good else ""
     return text + (f" {missed} did not converge, and are left out." if missed else "")
 
 

@@ -1,5 +1,6 @@
 """The spectrum of the learned weights: as a density, and as value against rank."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -14,7 +15,7 @@ from phasescope_app.export.tables import joined, table_of
 from phasescope_app.memory import remembered
 from phasescope_app.page import Scene
 from phasescope_app.pages.shallow.curves import PARTS
-from phasescope_app.pages.shallow.problems import Setup, setups
+from phasescope_app.pages.shallow.problems import Setup, current, setups
 from phasescope_app.pages.shallow.simulations import current_spectra
 
 UNDERFIT, OVERFIT, LEARNED = PARTS.values()
@@ -22,6 +23,7 @@ _MOST_MARKS = 150  # beyond this many, outliers and target values are thinned ou
 _BINS = 160
 _BARS = 40
 _GUTTER = 0.1  # the share of the axis, at its left end, that stands for zero
+_INFINITE = "At the peak with λ = 0 the weights are infinite."
 
 
 def _spectrum(setup: Setup, n_eff: float, weight_decay: float) -> ps.Spectrum:
@@ -39,7 +41,9 @@ def _value_axis(setup: Setup, learned: ps.Spectrum) -> Axis:
     """It holds the target and what is learned, and changes only when the noise outgrows the target."""
     values = setup.problem.values
     smallest = values[-1] or values[np.count_nonzero(values) - 1]
-    high = 2 * max(values[0], learned.ranked([1])[0])
+    if values[-1] == 0 and learned.bulk_edge > 0:  # the noise on the target's zeros lies below all the rest
+        smallest = min(smallest, learned.bulk_edge / 4)
+    high = 2 * np.clip(learned.ranked([1])[0], values[0], values[0] * 1e6)
     name = "Eigenvalue of S" if setup.network == "quadratic" else "Weight |θ|"
     return Axis(name, float(max(smallest / 5, values[0] * 1e-12)), float(high))
 
@@ -77,6 +81,7 @@ def density(scene: Scene) -> Chart:
         rows.append({"series": look.name, "value": edges[:-1], "bin_end": edges[1:], "share": shares})
     hidden = values.clip(learned.cutoff) != learned.cutoff
     note = f"The cutoff is {figure_text(learned.cutoff)}." if hidden else ""
+    note = _INFINITE if math.isinf(current(scene, first).risk) else note
     return Chart(x, y, tuple(marks), note=note, table=joined([table_of(row) for row in rows]))
 
 
@@ -104,9 +109,14 @@ def _per_decade(setup: Setup, learned: ps.Spectrum, axis: Axis) -> tuple[Floats,
     return x, setup.d * np.log(10) * x * np.interp(x, learned.x, learned.density, right=0)
 
 
+def _bulk_edge(learned: ps.Spectrum) -> float:
+    """Where no target value is learned, the tail beyond the edge of the noise is noise too."""
+    return math.inf if learned.bulk_edge > 0 and not learned.learned else learned.bulk_edge
+
+
 def _bulk(setup: Setup, learned: ps.Spectrum, axis: Axis, floor: float) -> Iterator[Area]:
     x, heights = _per_decade(setup, learned, axis)
-    edge = axis.clip(learned.bulk_edge)
+    edge = axis.clip(_bulk_edge(learned))
     at = np.searchsorted(x, edge)
     x, heights = np.insert(x, at, edge), np.insert(heights, at, np.interp(edge, x, heights))
     for part, colour, name in (
@@ -174,8 +184,8 @@ def ranks(scene: Scene) -> Chart:
     shown = _thinned(first.d)
     values = learned.ranked(shown)
     for name, colour, chosen in (
-        ("Learned (approximation)", LEARNED, values > learned.bulk_edge),
-        ("Bulk (overfitting)", OVERFIT, (values > 0) & (values <= learned.bulk_edge)),
+        ("Learned (approximation)", LEARNED, values > _bulk_edge(learned)),
+        ("Bulk (overfitting)", OVERFIT, (values > 0) & (values <= _bulk_edge(learned))),
     ):
         if chosen.any():
             marks.append(Points(shown[chosen], values[chosen], colour, name, size=5))
@@ -190,4 +200,5 @@ def ranks(scene: Scene) -> Chart:
         errors = sample.std(axis=0) / np.sqrt(max(len(sample) - 1, 1))
         kept = means > y.low
         marks.append(look.points(shown[kept], means[kept], errors[kept], size=3))
-    return Chart(x, y, tuple(marks), note=f"{_share(learned)} of the values are zero.")
+    zeros = f"{_share(learned)} of the values are zero."
+    return Chart(x, y, tuple(marks), note=_INFINITE if math.isinf(current(scene, first).risk) else zeros)
