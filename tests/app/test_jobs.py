@@ -95,8 +95,8 @@ def test_a_class_asking_for_the_same_seeds_runs_them_once(make_queue, log):
 @pytest.mark.parametrize(
     ("task", "seeds", "message"),
     [
-        (Toy(seconds=3600), 3, "about 3 hours, and this server allows 10 minutes"),
-        (Toy(seconds=float("inf")), 1, "allows 10 minutes"),
+        (Toy(seconds=3600), 3, "about 3 hours, and this server allows 10 min"),
+        (Toy(seconds=float("inf")), 1, "allows 10 min"),
         (Toy(memory=5e9), 1, "MB of memory"),
         (Toy(), 10**6, "1,000,000 runs"),
     ],

@@ -76,6 +76,13 @@ def test_an_early_rise_is_not_phase_v():
     assert solution.phase.tolist() == ["Ia", "IV"]
 
 
+def test_the_peak_is_neither_benign_nor_the_end_of_learning():
+    assert ps.solve(ps.Problem("diagonal"), [99, 100, 101], 1e-3).phase.tolist() == ["V", "VIa", "VIa"]
+    spike = ps.Problem.from_spectrum("quadratic", [3] + [0] * 19)
+    n_eff = ps.interpolation_threshold(spike) * np.array([0.9, 10])
+    assert ps.solve(spike, n_eff, 1e-3).phase.tolist() == ["V", "VIb"]
+
+
 def test_asymptotic_borders_follow_the_laws():
     d, gamma = 400, 1.5
     noisy, noiseless = (ps.asymptotic_borders(ps.Problem("quadratic", d, gamma, noise)) for noise in (0.5, 0))

@@ -97,6 +97,10 @@ def output_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_output
 
 
+# It gives no time to go, as one run can cost a thousand times another.
+_BAR = "{l_bar}{bar}| {n_fmt}/{total_fmt} {unit} [{elapsed}]"
+
+
 def tell(message: str) -> None:
     """A remark for the person, kept apart from the data on standard output."""
     click.echo(message, err=True)
@@ -114,8 +118,10 @@ def progress(unit: str) -> Iterator[Callable[[int, int], None]]:
     bars: list[tqdm] = []
 
     def report(done: int, total: int) -> None:
-        if not bars:  # what was done before the start does not count towards the speed
-            bars.append(tqdm(total=total, initial=done, unit=f" {unit}", leave=not terminal, **pace))
+        if not bars:
+            bars.append(
+                tqdm(total=total, initial=done, unit=unit, bar_format=_BAR, leave=not terminal, **pace)
+            )
         bars[0].update(done - bars[0].n)
 
     try:

@@ -24,7 +24,7 @@ class Simulations:
         seconds = self._queue.estimate(plan.tasks, plan.seeds)
         if seconds > 100 * self._queue.limits.job_seconds:
             return "too large"
-        return f"about {duration(max(seconds, 1))}".replace("minutes", "min") if seconds else "done"
+        return f"about {duration(max(seconds, 1))}" if seconds else "done"
 
     def start(self, experiment: Experiment, scene: Scene) -> None:
         plan = experiment.plan(scene)

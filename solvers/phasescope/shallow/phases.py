@@ -55,9 +55,9 @@ def _classify(
             phase = _IA
         elif noise == 0:
             phase = _III if clear == rank else _IV
-        elif clear == rank:
-            phase = _VIB
-        elif n_eff > threshold:
+        elif clear == rank and (rank == values.size or n_eff >= threshold):
+            phase = _VIB  # a target's zeros leave a bulk, which passes through the peak first
+        elif n_eff >= threshold:
             phase = _VIA
         elif out[SLOPE, i] <= 0:
             phase = _IV

@@ -217,6 +217,6 @@ def _best_penalties(scene: Scene) -> Chart:
     y = Axis.around(
         "Best weight decay λ", [], *(np.outer(np.ravel(line.y), [0.5, 2]) for line in lines), span=1e8
     )
-    if any(np.min(line.y) <= 0 for line in lines):
+    if any(np.ravel(line.y).min() <= 0 for line in lines):
         notes.append("A best λ that is not positive lies off this axis.")
     return Chart(scene.axis, y, tuple(lines), note=" ".join(notes))

@@ -48,7 +48,8 @@ def draw(along: str, scene: Scene) -> Chart:
             cursor += _predicted(along, setup, point, chart)
         cursor.append(marker(axis.clip(value), chart.y.clip(point.risk)))
     cautious = along == "n_eff" and scene.network != "diagonal" and value < RANK_ONE_LIMIT
-    return replace(chart, cursor=tuple(cursor), note=diagram.BEYOND if beyond else _CAUTION * cautious)
+    notes = [diagram.BEYOND] * beyond + [_CAUTION] * cautious
+    return replace(chart, cursor=tuple(cursor), note=" ".join(notes))
 
 
 def read(along: str, scene: Scene, x: float, y: float) -> str:

@@ -45,9 +45,8 @@ def _sentence(scene: Scene, setup: Setup, named: bool) -> str:
 
 
 def _why(setup: Setup, point: ps.Solution) -> str:
-    # On top of the peak the risk has stopped rising, so the phase is IV, but nothing about it is benign.
-    on_top = point.n_eff > 0.9 * threshold(setup) and point.risk > setup.problem.power
-    if point.phase == "IV" and setup.noise > 0 and on_top:
+    on_top = abs(point.n_eff / threshold(setup) - 1) < 0.1 and point.risk > setup.problem.power
+    if on_top and setup.noise > 0 and point.phase in ("IV", "VIa"):
         return _AT_PEAK
     shape = "heavy tail" if setup.upload is None else "own shape"
     return _WHY[point.phase].format(learned=f"{point.learned:,}", d=f"{setup.d:,}", shape=shape)

@@ -75,7 +75,7 @@ def _descend(
         if number % 4 == 0:
             scaling = np.linalg.inv(factor @ factor.T + damping)
         scaled = scaling @ pull
-        size = np.vdot(scaled, pull)
+        size = float(np.vdot(scaled, pull))
         direction = scaled + max((size - np.vdot(scaled, old_pull)) / old_size, 0.0) * direction
         old_pull, old_size = pull, size
 
