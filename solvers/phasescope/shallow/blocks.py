@@ -20,7 +20,7 @@ CENTRE, RADIUS, REACH, SIZE, START, STOP, SKIP = range(2 * WIDTH, 2 * WIDTH + 7)
 # A rule's error is ρ^(−16) for a singularity on the ellipse with foci at the block's ends and a semi-major
 # axis of (ρ + 1/ρ)/2 radii. That axis is the block's reach.
 _RHO = 4.0
-_LARGEST_LEAF = 256
+_LARGEST_LEAF = 512
 
 
 def build_blocks(values: Floats) -> Floats:
@@ -73,7 +73,7 @@ def _split(values: Floats, spans: NDArray[np.int64], stack: NDArray[np.int64]) -
         spans[count, 0], spans[count, 1] = start, stop
         count += 1
         high, low = values[start], values[stop - 1]
-        leaf = max(WIDTH, min(_LARGEST_LEAF, min(start, values.size - stop) // 512))
+        leaf = max(WIDTH, min(_LARGEST_LEAF, min(start, values.size - stop) // 128))
         if stop - start > leaf and high > low:
             middle = (high + low) / 2
             cut = count_above(values, middle if middle < high else low)
