@@ -5,7 +5,7 @@ from functools import wraps
 
 import numpy as np
 
-from phasescope.simulation.deep import Equivalence, EquivalenceTask
+from phasescope.simulation.deep import CannotSimulate, Equivalence, EquivalenceTask
 from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Points
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.memory import remembered
@@ -83,7 +83,10 @@ def _check(x: Axis, y: Axis, *, by_layer: bool = False) -> Callable[[Drawing], C
         def view(scene: Scene) -> Chart:
             if by_layer and not model(scene).teacher.layers:
                 return Chart(x, y, (), note="A linear teacher has no hidden layer to measure.")
-            result = measured(scene)
+            try:
+                result = measured(scene)
+            except CannotSimulate as error:
+                return Chart(x, y, (), note=str(error))
             return draw(result, x, y) if result else invitation(x, y, BUTTON)
 
         return view
