@@ -14,7 +14,8 @@ from phasescope.settings import Choice, Flag, Number
 from phasescope.simulation.deep import CurveTask, Simulation
 from phasescope.simulation.store import Store
 from phasescope_app import cli
-from phasescope_app.charts.layers import axis_layout, cursor_layers, mark_layers
+from phasescope_app.charts.caption import tick_marks
+from phasescope_app.charts.layers import cursor_layers, mark_layers
 from phasescope_app.jobs import JobQueue
 from phasescope_app.live.session import Session
 from phasescope_app.page import Experiment, Remark, Scene
@@ -365,7 +366,7 @@ def test_every_view_draws_for_any_settings(tmp_path_factory, values):
         assert (chart.x.log, chart.y.log) == view.log
         for axis in chart.x, chart.y:
             assert -math.inf < axis.low < axis.high < math.inf
-            assert axis_layout(axis)["ticks"]
+            assert tick_marks(axis)
         assert chart.marks or chart.note
         assert not any(np.isnan(np.asarray(mark.y, float)).any() for mark in chart.series)
         assert mark_layers(chart, "dark") | cursor_layers(chart, "dark")

@@ -50,6 +50,14 @@ def test_the_first_screen_fits_and_shows_everything(visit):
     np.testing.assert_allclose(y[x == 100], ps.solve(DEFAULT, n_eff=100, weight_decay=0.1).risk, rtol=0.05)
 
 
+def test_ticks_stand_where_their_values_are_drawn(visit):
+    visitor = visit("?weight_decay=0.01")
+    for axis, text, point in ("x", "1000", (1000, 1)), ("y", "0.01", (1, 0.01)):
+        box = visitor.page.locator(f"#risk_samples-{axis}-ticks").get_by_text(text, exact=True).bounding_box()
+        middle = box[axis] + box["width" if axis == "x" else "height"] / 2
+        assert middle == pytest.approx(visitor.pixel("risk_samples", *point)[axis == "y"], abs=1.5)
+
+
 def test_every_slider_redraws_during_the_drag_and_writes_the_link_on_release(visit):
     visitor = visit()
     entries = visitor.page.evaluate("history.length")

@@ -10,7 +10,7 @@ from typing import Any
 import holoviews as hv
 from bokeh.core.properties import value
 from bokeh.embed import json_item
-from bokeh.models import ColumnDataSource, FixedTicker
+from bokeh.models import ColumnDataSource
 
 from phasescope_app.charts.layers import COLUMNS
 
@@ -31,8 +31,8 @@ def canvas(x_log: bool, y_log: bool) -> dict[str, Any]:
     overlay = hv.Overlay([elements[name.removeprefix("cursor_")].clone() for name in _LAYERS]).opts(
         logx=x_log,
         logy=y_log,
-        xlabel="",
-        ylabel="",
+        xaxis=None,
+        yaxis=None,
         responsive=True,
         toolbar=None,
         default_tools=[],
@@ -52,7 +52,7 @@ def canvas(x_log: bool, y_log: bool) -> dict[str, Any]:
             level="overlay" if name.startswith("cursor_") else "glyph",
         )
         renderer.glyph.update(**{column: {"field": column} for column in columns if column != "name"})
-    # Fixed borders keep the frame still while the tick labels change.
+    # The axes are HTML (see `caption`): Bokeh's own measure their labels at every paint, a third of its work.
     figure.update(
         tools=[],
         title=None,
@@ -60,15 +60,13 @@ def canvas(x_log: bool, y_log: bool) -> dict[str, Any]:
         sizing_mode="stretch_both",
         background_fill_color=None,
         border_fill_color=None,
-        min_border_left=50,
-        min_border_right=14,
-        min_border_top=4,
-        min_border_bottom=24,
+        outline_line_color=None,
+        min_border=0,
+        **{f"min_border_{side}": 0 for side in ("left", "right", "top", "bottom")},
+        left=[],
+        below=[],
+        center=[],
     )
-    for axis in figure.axis:
-        axis.update(ticker=FixedTicker(ticks=[]), major_tick_in=0, major_tick_out=4, axis_line_color=None)
-    for grid in figure.grid:
-        grid.visible = False
     item: dict[str, Any] = dict(json_item(figure))
     item["doc"] = {key: item["doc"][key] for key in ("version", "title", "roots")}  # without unused models
     return item

@@ -1,10 +1,12 @@
-"""The words around a live plot, as HTML: its legend and colour bar."""
+"""The words around a live plot, as HTML: its ticks, legend and colour bar."""
 
+from functools import lru_cache
 from html import escape
 
-from phasescope_app.charts.chart import Area, Chart, ColourBar, Line, Mark, Points
+from phasescope_app.charts.chart import Area, Axis, Chart, ColourBar, Line, Mark, Points
 from phasescope_app.charts.layers import DASHES
 from phasescope_app.charts.palette import resolve
+from phasescope_app.charts.ticks import ticks
 
 _SHAPES = {
     "circle": '<circle cx="10" cy="5" r="3.2"/>',
@@ -17,6 +19,15 @@ _SHAPES = {
 def typeset(text: str) -> str:
     """Plain text as HTML, with the subscript of n_eff set low."""
     return escape(text).replace("n_eff", "n<sub>eff</sub>")
+
+
+@lru_cache(maxsize=256)
+def tick_marks(axis: Axis) -> str:
+    return "".join(
+        f'<span style="--at:{axis.fraction(value):.2%}">{escape(text)}</span>'
+        for value, text in ticks(axis).items()
+        if axis.clip(value) == value
+    )
 
 
 def legend(chart: Chart, theme: str) -> str:

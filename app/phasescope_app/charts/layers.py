@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Points
 from phasescope_app.charts.palette import resolve
-from phasescope_app.charts.ticks import ticks
 
 Layer = dict[str, Any]
 
@@ -23,8 +22,8 @@ COLUMNS = {
 }
 
 
-def mark_layers(chart: Chart, theme: str) -> dict[str, Layer]:
-    return _layers(chart, chart.marks, theme)
+def mark_layers(chart: Chart, theme: str, presenting: bool = False) -> dict[str, Layer]:
+    return _layers(chart, chart.marks, theme, type_scale=1.55 if presenting else 1.18)
 
 
 def cursor_layers(chart: Chart, theme: str) -> dict[str, Layer]:
@@ -32,11 +31,9 @@ def cursor_layers(chart: Chart, theme: str) -> dict[str, Layer]:
     return {"cursor_lines": layers["lines"], "cursor_points": layers["points"]}
 
 
-def axis_layout(axis: Axis) -> dict[str, Any]:
-    return {"low": axis.low, "high": axis.high, "ticks": list(ticks(axis).items())}
-
-
-def _layers(chart: Chart, marks: Iterable[Mark | Label], theme: str) -> dict[str, Layer]:
+def _layers(
+    chart: Chart, marks: Iterable[Mark | Label], theme: str, type_scale: float = 1
+) -> dict[str, Layer]:
     rows: dict[str, list[tuple[Any, ...]]] = {kind: [] for kind in COLUMNS}
 
     def place(x: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
@@ -56,8 +53,10 @@ def _layers(chart: Chart, marks: Iterable[Mark | Label], theme: str) -> dict[str
             xs, ys = place(mark.x, mark.y)
             rows["points"] += [(x, y, *look, mark.marker) for x, y in zip(xs, ys, strict=True)]
         elif isinstance(mark, Label):
-            font = (f"{mark.size / 11:.3g}em", "bold" if mark.bold else "normal", math.radians(mark.angle))
-            rows["labels"].append((mark.x, mark.y, mark.text, colour, mark.align, *font))
+            font = (f"{mark.size * type_scale:.3g}px", "bold" if mark.bold else "normal")
+            rows["labels"].append(
+                (mark.x, mark.y, mark.text, colour, mark.align, *font, math.radians(mark.angle))
+            )
     return {
         kind: {name: [row[index] for row in rows[kind]] for index, name in enumerate(names)}
         for kind, names in COLUMNS.items()

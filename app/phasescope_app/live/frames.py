@@ -3,9 +3,9 @@
 from html import escape
 from typing import Any
 
-from phasescope_app.charts.caption import legend, typeset
+from phasescope_app.charts.caption import legend, tick_marks, typeset
 from phasescope_app.charts.chart import Axis, Chart
-from phasescope_app.charts.layers import axis_layout, cursor_layers, mark_layers
+from phasescope_app.charts.layers import cursor_layers, mark_layers
 from phasescope_app.lessons import Lesson
 from phasescope_app.live.simulating import Simulations
 from phasescope_app.live.state import State
@@ -13,12 +13,15 @@ from phasescope_app.page import Experiment, Page, Remark, Scene, Upload, View
 from phasescope_app.sliders import sliders
 
 
-def plot_update(chart: Chart, theme: str, last: Chart | None = None) -> dict[str, Any]:
+def plot_update(
+    chart: Chart, theme: str, last: Chart | None = None, presenting: bool = False
+) -> dict[str, Any]:
     """What turns a live plot that shows `last` into one that shows `chart`."""
-    if last is None or (last.x, last.y) != (chart.x, chart.y):
-        axes = {"x": axis_layout(chart.x), "y": axis_layout(chart.y)}
-        return {"axes": axes, "layers": mark_layers(chart, theme) | cursor_layers(chart, theme)}
-    layers = {} if chart.marks is last.marks else mark_layers(chart, theme)
+    x, y = chart.x, chart.y
+    if last is None or (last.x, last.y) != (x, y):
+        axes = {"x": {"start": x.low, "end": x.high}, "y": {"start": y.low, "end": y.high}}
+        return {"axes": axes, "layers": mark_layers(chart, theme, presenting) | cursor_layers(chart, theme)}
+    layers = {} if chart.marks is last.marks else mark_layers(chart, theme, presenting)
     return {"layers": layers | (cursor_layers(chart, theme) if chart.cursor or last.cursor else {})}
 
 
@@ -28,6 +31,8 @@ def captions(name: str, chart: Chart, theme: str) -> dict[str, str]:
         f"{name}-legend": legend(chart, theme),
         f"{name}-x": typeset(chart.x.label),
         f"{name}-y": typeset(chart.y.label),
+        f"{name}-x-ticks": tick_marks(chart.x),
+        f"{name}-y-ticks": tick_marks(chart.y),
     }
 
 
@@ -42,7 +47,7 @@ class Framer:
 
     def forget(self) -> None:
         """Make the next frame a whole one."""
-        self._charts: dict[str, tuple[Chart, str]] = {}
+        self._charts: dict[str, tuple[Chart, tuple[str, bool]]] = {}
         self._html: dict[str, str] = {}
 
     def frame(self, scene: Scene, dragging: bool) -> dict[str, Any]:
@@ -53,13 +58,15 @@ class Framer:
             views = [view for view in page.views if view.shown(scene)]
         html = {"summary": page.summary(scene), "lesson-text": self._lesson(scene)}
         html |= {remark.name: typeset(remark.write(scene)) for remark in page.controls(Remark)}
-        plots = {}
+        plots, look = {}, (scene.theme, scene.present)
         for view in views:
             chart = _draw(view, scene)
-            last, theme = self._charts.get(view.name, (None, None))
-            plots[view.name] = plot_update(chart, scene.theme, last if theme == scene.theme else None)
+            last, its_look = self._charts.get(view.name, (None, None))
+            plots[view.name] = plot_update(
+                chart, scene.theme, last if its_look == look else None, scene.present
+            )
             html |= captions(view.name, chart, scene.theme)
-            self._charts[view.name] = (chart, scene.theme)
+            self._charts[view.name] = (chart, look)
         frame = self._controls(scene) | {"plots": plots, "job": self._simulations.status()}
         if not dragging:
             frame["link"] = self._state.link()

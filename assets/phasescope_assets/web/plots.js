@@ -15,14 +15,8 @@ class Plot {
   update({axes, layers}) {
     const figure = this.figure
     if (axes) {
-      const sides = [[axes.x, figure.x_range, figure.below[0]], [axes.y, figure.y_range, figure.left[0]]]
-      for (const [{low, high, ticks}, range, axis] of sides) {
-        range.setv({start: low, end: high})
-        if (`${axis.ticker.ticks}` != `${ticks.map(([value]) => value)}`) {
-          axis.ticker.ticks = ticks.map(([value]) => value)
-          axis.major_label_overrides = new Map(ticks)
-        }
-      }
+      figure.x_range.setv(axes.x)
+      figure.y_range.setv(axes.y)
     }
     // JSON has no NaN, so a gap arrives as null.
     const numbers = values => Float64Array.from(values, value => value ?? NaN)

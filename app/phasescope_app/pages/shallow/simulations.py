@@ -110,7 +110,8 @@ def _outcome(run: Run | None) -> str:
     if run is None:
         return "the stored result is damaged; simulate the point again."
     good, missed = int(run.converged.sum()), int((~run.converged).sum())
-    error = f" ± {figure_text(run.error, 2)}" if good > 1 else ""
+    spread = f"{run.error:.2g}" if 1e-4 <= run.error < 1e-2 <= run.risk else figure_text(run.error, 2)
+    error = f" ± {spread}" if good > 1 else ""
     text = f"risk {figure_text(run.risk)}{error} from {good} seed{'s' * (good > 1)}." if good else ""
     return text + (f" {missed} did not converge, and are left out." if missed else "")
 
