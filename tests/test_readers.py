@@ -216,7 +216,8 @@ def test_a_saved_spectrum_is_read_exactly_or_called_ambiguous(
         found = read_spectrum(text.replace("\n", ending).encode(encoding)).tolist()
     except ValueError as error:
         found = "ambiguous" if "ambiguous" in str(error) or "may be" in str(error) else error
-    assert found == values or (comma and found == "ambiguous")
+    reads_as_comma = separator == "," and index and not header and "." not in text  # such as 0,1e-05
+    assert found == values or ((comma or reads_as_comma) and found == "ambiguous")
 
 
 PIECES = [
