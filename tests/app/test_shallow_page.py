@@ -58,6 +58,13 @@ def test_ticks_stand_where_their_values_are_drawn(visit):
         assert middle == pytest.approx(visitor.pixel("risk_samples", *point)[axis == "y"], abs=1.5)
 
 
+def test_a_drag_leaves_no_trail(visit):
+    dragged = visit().drag("weight_decay", 0.9)
+    fresh = visit(f"?weight_decay={dragged.values['weight_decay']}")
+    pixels = "plots.get('risk_samples').view.canvas_view.primary.canvas.toDataURL()"
+    assert dragged.page.evaluate(pixels) == fresh.page.evaluate(pixels)
+
+
 def test_every_slider_redraws_during_the_drag_and_writes_the_link_on_release(visit):
     visitor = visit()
     entries = visitor.page.evaluate("history.length")

@@ -61,8 +61,8 @@ def canvas(x_log: bool, y_log: bool) -> dict[str, Any]:
         background_fill_color=None,
         border_fill_color=None,
         outline_line_color=None,
-        min_border=0,
-        **{f"min_border_{side}": 0 for side in ("left", "right", "top", "bottom")},
+        # Bokeh only half clears its outermost pixels, so marks that reached them would leave trails.
+        **{f"min_border_{side}": 2 for side in ("left", "right", "top", "bottom")},
         left=[],
         below=[],
         center=[],
