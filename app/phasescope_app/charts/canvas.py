@@ -31,8 +31,7 @@ def canvas(x_log: bool, y_log: bool) -> dict[str, Any]:
     overlay = hv.Overlay([elements[name.removeprefix("cursor_")].clone() for name in _LAYERS]).opts(
         logx=x_log,
         logy=y_log,
-        xaxis=None,
-        yaxis=None,
+        border=2,  # Bokeh only half clears its outermost pixels, so marks there would leave trails
         responsive=True,
         toolbar=None,
         default_tools=[],
@@ -61,8 +60,6 @@ def canvas(x_log: bool, y_log: bool) -> dict[str, Any]:
         background_fill_color=None,
         border_fill_color=None,
         outline_line_color=None,
-        # Bokeh only half clears its outermost pixels, so marks that reached them would leave trails.
-        **{f"min_border_{side}": 2 for side in ("left", "right", "top", "bottom")},
         left=[],
         below=[],
         center=[],

@@ -23,7 +23,7 @@ COLUMNS = {
 
 
 def mark_layers(chart: Chart, theme: str, presenting: bool = False) -> dict[str, Layer]:
-    return _layers(chart, chart.marks, theme, type_scale=1.55 if presenting else 1.18)
+    return _layers(chart, chart.marks, theme, presenting)
 
 
 def cursor_layers(chart: Chart, theme: str) -> dict[str, Layer]:
@@ -32,9 +32,10 @@ def cursor_layers(chart: Chart, theme: str) -> dict[str, Layer]:
 
 
 def _layers(
-    chart: Chart, marks: Iterable[Mark | Label], theme: str, type_scale: float = 1
+    chart: Chart, marks: Iterable[Mark | Label], theme: str, presenting: bool = False
 ) -> dict[str, Layer]:
     rows: dict[str, list[tuple[Any, ...]]] = {kind: [] for kind in COLUMNS}
+    type_scale = 1.55 if presenting else 1.18
 
     def place(x: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
         return _drawable(x, chart.x), _drawable(y, chart.y)

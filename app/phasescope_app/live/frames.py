@@ -43,11 +43,12 @@ class Framer:
         self._page = page
         self._state = state
         self._simulations = simulations
+        self._look: tuple[str, bool] | None = None
         self.forget()
 
     def forget(self) -> None:
         """Make the next frame a whole one."""
-        self._charts: dict[str, tuple[Chart, tuple[str, bool]]] = {}
+        self._charts: dict[str, Chart] = {}
         self._html: dict[str, str] = {}
 
     def frame(self, scene: Scene, dragging: bool) -> dict[str, Any]:
@@ -58,15 +59,14 @@ class Framer:
             views = [view for view in page.views if view.shown(scene)]
         html = {"summary": page.summary(scene), "lesson-text": self._lesson(scene)}
         html |= {remark.name: typeset(remark.write(scene)) for remark in page.controls(Remark)}
-        plots, look = {}, (scene.theme, scene.present)
+        if self._look != (look := (scene.theme, scene.present)):
+            self._look, self._charts = look, {}
+        plots = {}
         for view in views:
             chart = _draw(view, scene)
-            last, its_look = self._charts.get(view.name, (None, None))
-            plots[view.name] = plot_update(
-                chart, scene.theme, last if its_look == look else None, scene.present
-            )
+            plots[view.name] = plot_update(chart, scene.theme, self._charts.get(view.name), scene.present)
             html |= captions(view.name, chart, scene.theme)
-            self._charts[view.name] = (chart, look)
+            self._charts[view.name] = chart
         frame = self._controls(scene) | {"plots": plots, "job": self._simulations.status()}
         if not dragging:
             frame["link"] = self._state.link()
