@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from phasescope.evolution.settings import GAMMA, N_EFF, NETWORK, NOISE, UNIT_POWER, WEIGHT_DECAY, D
 from phasescope.settings import number_text
-from phasescope.shallow.settings import GAMMA, N_EFF, NETWORK, NOISE, UNIT_POWER, WEIGHT_DECAY, D
 
 NUMBERS = (GAMMA, N_EFF, NOISE, WEIGHT_DECAY, D)
 

@@ -14,6 +14,13 @@ Floats = NDArray[np.float64]
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
+class Refusal(ValueError):
+    """Input that phasescope does not accept. Its message is written for the user, and may be shown as it is.
+
+    Any other exception is a fault in the program, and belongs in the log.
+    """
+
+
 def quote(value: object) -> str:
     """A value as a message shows it: on one line, and short."""
     text = repr(value.item() if isinstance(value, np.generic) else value).replace("\n", "")
@@ -50,8 +57,8 @@ class Setting:
         """The text that `parse` reads back as `value`."""
         return str(value)
 
-    def refusal(self, limit: str, value: object) -> ValueError:
-        return ValueError(f"{self.name} must be {limit}; got {quote(value)}")
+    def refusal(self, limit: str, value: object) -> Refusal:
+        return Refusal(f"{self.name} must be {limit}; got {quote(value)}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +113,7 @@ class Number(Setting):
             return typed
         if _THOUSANDS.fullmatch(typed):
             whole, decimal = typed.replace(",", ""), typed.replace(",", ".")
-            raise ValueError(f"{self.name}: {quote(text)} is ambiguous; write {whole} or {decimal}")
+            raise Refusal(f"{self.name}: {quote(text)} is ambiguous; write {whole} or {decimal}")
         try:
             value = float(typed.replace(",", "."))
         except ValueError:

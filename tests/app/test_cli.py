@@ -11,7 +11,7 @@ import pytest
 
 import phasescope as ps
 from command_line import attempt, refusal, run
-from phasescope.shallow.settings import UNIT_POWER, D
+from phasescope.evolution.settings import UNIT_POWER, D
 from phasescope_app.cli import COMMANDS
 from phasescope_app.cli.options import options
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import phasescope as ps
 from command_line import frame, refusal, run, strict_json
 from phasescope.deep import settings as deep
-from phasescope.shallow.settings import GAMMA, N_EFF, NOISE, D
+from phasescope.evolution.settings import GAMMA, N_EFF, NOISE, D
 from phasescope_app.cli.grids import parse_values
 
 TEACHER = ps.deep.Teacher([ps.deep.Layer("tanh", gain=2.0)] * 2)

@@ -11,8 +11,8 @@ import numpy as np
 import phasescope as ps
 from phasescope.deep import settings as deep
 from phasescope.deep.presets import PRESETS, build
+from phasescope.evolution.settings import N_EFF
 from phasescope.settings import Choice, Setting
-from phasescope.shallow.settings import N_EFF
 from phasescope.simulation import deep as trials
 from phasescope.simulation.settings import MEASUREMENTS, TOLERANCE
 from phasescope.simulation.shallow import Run, Training

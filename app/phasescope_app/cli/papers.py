@@ -10,8 +10,8 @@ import click
 import phasescope as ps
 from phasescope.deep import settings as deep
 from phasescope.deep.presets import PRESETS
+from phasescope.evolution import settings as shallow
 from phasescope.settings import Choice, Setting
-from phasescope.shallow import settings as shallow
 from phasescope_app.cli.grids import Grid, parse_values, points
 from phasescope_app.cli.options import flag
 from phasescope_app.cli.sections import File, Typed, refuse_others

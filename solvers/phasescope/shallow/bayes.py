@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phasescope.evolution.settings import N_EFF
 from phasescope.results import plain
 from phasescope.settings import Floats
 from phasescope.shallow.evolution import kappa
 from phasescope.shallow.mmse import STACK, diagonal_mmse, quadratic_mmse
 from phasescope.shallow.nodes import workspace
 from phasescope.shallow.problem import Problem
-from phasescope.shallow.settings import N_EFF
 from phasescope.shallow.target import Target
 
 _STENCIL = 6  # the points that each piece of the table is drawn through

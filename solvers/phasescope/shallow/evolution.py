@@ -5,13 +5,13 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from phasescope.evolution.settings import N_EFF, WEIGHT_DECAY
 from phasescope.settings import Floats
 from phasescope.shallow import fixed_point as rows
 from phasescope.shallow.equations import GIVEN
 from phasescope.shallow.fixed_point import TINY_DECAY, solve_points
 from phasescope.shallow.nodes import workspace
 from phasescope.shallow.problem import Problem
-from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY
 
 TOLERANCE = 2e-7  # on Newton's last step; the error left is of the order of its square
 _LARGEST_RESIDUAL = 1e-6

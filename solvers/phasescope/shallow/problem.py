@@ -5,9 +5,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from phasescope.evolution.settings import GAMMA, N_EFF, NETWORK, NOISE, UNIT_POWER, D
 from phasescope.results import plain
 from phasescope.settings import Floats
-from phasescope.shallow.settings import GAMMA, N_EFF, NETWORK, NOISE, UNIT_POWER, D
 from phasescope.shallow.target import Target, from_values, shared
 
 

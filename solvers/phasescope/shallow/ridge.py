@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phasescope.evolution.settings import WEIGHT_DECAY
 from phasescope.results import plain
 from phasescope.shallow.evolution import checked_points, kappa
 from phasescope.shallow.problem import Problem
-from phasescope.shallow.settings import WEIGHT_DECAY
 
 _DECAY = replace(WEIGHT_DECAY, words=("optimal",))
 

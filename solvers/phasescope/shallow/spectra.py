@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from phasescope.evolution.settings import N_EFF, WEIGHT_DECAY
 from phasescope.results import Result, plain
 from phasescope.settings import Floats, Number
 from phasescope.shallow.boundary import HEIGHT, MASS, POSITION
@@ -15,7 +16,6 @@ from phasescope.shallow.fixed_point import CUTOFF, DELTA
 from phasescope.shallow.nodes import workspace
 from phasescope.shallow.phases import classify
 from phasescope.shallow.problem import Problem
-from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY
 
 MOST_OUTLIERS = 1000  # isolated eigenvalues of a lower rank count towards the density
 

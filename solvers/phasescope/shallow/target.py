@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phasescope.evolution.settings import D
 from phasescope.settings import Floats, quote
-from phasescope.shallow.settings import D
 
 LARGEST_VALUE = (1e-12, 1e12)
 

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phasescope.evolution.settings import WEIGHT_DECAY
 from phasescope.settings import Floats
 from phasescope.shallow.equations import BEST
 from phasescope.shallow.evolution import checked_points, evolve
 from phasescope.shallow.fixed_point import DECAY, RISK
 from phasescope.shallow.problem import Problem
-from phasescope.shallow.settings import WEIGHT_DECAY
 from phasescope.shallow.solution import Solution, solution_at
 
 _NEARBY = np.array([1, 0, 0.6, 0.8, 1.25, 1.6])

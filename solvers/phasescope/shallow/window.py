@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from phasescope.evolution.settings import N_EFF, WEIGHT_DECAY
 from phasescope.settings import Floats
 from phasescope.shallow.problem import Problem
-from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY
 
 Window = tuple[tuple[float, float], tuple[float, float]]
 

@@ -10,10 +10,10 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
+from phasescope.evolution.settings import N_EFF, WEIGHT_DECAY
 from phasescope.results import Result
 from phasescope.settings import Floats, number_text
 from phasescope.shallow.problem import Problem
-from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY
 from phasescope.simulation.campaign import Progress, run_campaign
 from phasescope.simulation.settings import MEASUREMENTS, SEEDS, TOLERANCE
 from phasescope.simulation.store import Store

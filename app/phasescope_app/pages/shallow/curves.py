@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import phasescope as ps
+from phasescope.evolution.settings import N_EFF, WEIGHT_DECAY, D
 from phasescope.readers import Points as MeasuredPoints
 from phasescope.settings import Floats, number_text
-from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY, D
 from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Points, marker
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.memory import remembered

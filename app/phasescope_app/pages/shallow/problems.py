@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import phasescope as ps
-from phasescope.shallow.settings import N_EFF, WEIGHT_DECAY
+from phasescope.evolution.settings import N_EFF, WEIGHT_DECAY
 from phasescope_app.charts.chart import Axis
 from phasescope_app.memory import cached
 from phasescope_app.page import Scene

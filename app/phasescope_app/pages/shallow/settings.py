@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from phasescope.evolution import settings as library
 from phasescope.settings import Choice, Flag
-from phasescope.shallow import settings as library
 from phasescope_app.settings import Pins
 
 NETWORK = replace(
