@@ -52,9 +52,13 @@ def remembered(
 
         @wraps(draw)
         def recall(scene: Scene) -> Drawn:
-            values = {name: value for name, value in scene.values.items() if name not in without}
+            values = {
+                name: value
+                for name, value in scene.values.items()
+                if name not in without and not name.endswith("_window")
+            }
             files = tuple((name, id(file)) for name, file in scene.files.items())
-            key = (tuple(values.items()), files, scene.stored, scene.stored.stamp())
+            key = (tuple(values.items()), files, scene.window, scene.stored, scene.stored.stamp())
             return caches[scene.draft](_Question(key, replace(scene, values=values)))
 
         return recall

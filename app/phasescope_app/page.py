@@ -1,14 +1,16 @@
 """What a page is made of. A page declares its controls and views; the rest of the app is generic."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from phasescope.settings import Number, Setting
 from phasescope.simulation.task import Task
-from phasescope_app.charts.chart import Chart
-from phasescope_app.settings import Pins
+from phasescope_app.charts.chart import Axis, Chart, Window
+from phasescope_app.settings import Pins, Zoom
+from phasescope_app.sliders import Slider
 from phasescope_app.stored import Stored
 
 Values = Mapping[str, Any]
@@ -19,12 +21,14 @@ class Scene:
     """Everything that a view may draw from. A setting's value is an attribute: `scene.gamma`.
 
     `files` holds what the visitor uploaded. A `draft` is drawn during a drag, and may be coarse.
+    `window` is that of the view that is being drawn, if the visitor has zoomed it.
     """
 
     values: Values
     stored: Stored
     files: Values = field(default_factory=dict)
     draft: bool = False
+    window: Window | None = None
 
     def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("values", ()):
@@ -33,6 +37,13 @@ class Scene:
 
     def but(self, **changes: Any) -> "Scene":
         return replace(self, values={**self.values, **changes})
+
+    def x_axis(self, whole: Axis) -> Axis:
+        """The part of an axis that is in the window."""
+        return whole if self.window is None else whole.between(*self.window[:2])
+
+    def y_axis(self, whole: Axis) -> Axis:
+        return whole if self.window is None else whole.between(*self.window[2:])
 
 
 def _always(scene: Scene) -> bool:
@@ -56,6 +67,20 @@ class View:
     read: Callable[[Scene, float, float], str] | None = None
     options: tuple[Setting, ...] = ()
     shown: Callable[[Scene], bool] = _always
+
+    @cached_property
+    def window(self) -> Zoom:
+        return Zoom(
+            name=f"{self.name}_window",
+            label=f"{self.title}: window",
+            help=f"The part of {self.name} that is shown, as x_low,x_high,y_low,y_high.",
+            log=self.log,
+        )
+
+    def chart(self, scene: Scene) -> Chart:
+        """The view's chart, in its window."""
+        window = scene.values.get(self.window.name)
+        return self.draw(replace(scene, window=window)).within(window)
 
 
 @dataclass(frozen=True)
@@ -124,7 +149,8 @@ class Page:
     declared one, and `stops` the values, by setting, on which sliders land because simulations
     exist there. `unused` names the controls that have no effect on a scene. Only while one of the
     `costly` settings is being dragged is the scene a draft. `tabs` are shown above the plots.
-    `warm` lists changes to the defaults that between them call every kernel.
+    `warm` lists changes to the defaults that between them call every kernel. `region` names the
+    part of a diagram, such as the phase, that a scene lies in.
     """
 
     name: str
@@ -141,6 +167,7 @@ class Page:
     span: Callable[[Scene, Number], tuple[float, float] | None] = lambda scene, setting: None
     stops: Callable[[Scene], Mapping[str, Sequence[float]]] = lambda scene: {}
     unused: Callable[[Scene], Sequence[str]] = lambda scene: ()
+    region: Callable[[Scene], Hashable] = lambda scene: None
 
     def controls(self, kind: type) -> Iterator[Any]:
         """The controls of one kind, in order."""
@@ -151,7 +178,8 @@ class Page:
         """Every setting that affects a plot, by name."""
         options = (option for view in self.views for option in view.options)
         switches = (upload.switch for upload in self.controls(Upload))
-        found = (*self.controls(Setting), *self.tabs, *options, *switches, self.pins)
+        windows = (view.window for view in self.views)
+        found = (*self.controls(Setting), *self.tabs, *options, *switches, self.pins, *windows)
         return {setting.name: setting for setting in found}
 
     @property
@@ -160,3 +188,29 @@ class Page:
 
     def view(self, name: str) -> View:
         return {view.name: view for view in self.views}[name]
+
+    def sliders(self, scene: Scene) -> dict[str, Slider]:
+        """The page's sliders, with the ranges and stops that they have in a scene."""
+        stops = self.stops(scene)
+        found = {}
+        for setting in self.controls(Number):
+            low, high = self.span(scene, setting) or setting.slider or (setting.low, setting.high)
+            zero = setting.log and setting.slider is not None and setting.low == 0 and not setting.above
+            axis = Axis(setting.label, low, high, log=setting.log)
+            top = "full" if "full" in setting.words else None
+            found[setting.name] = Slider(setting, axis, stops.get(setting.name, ()), zero, top)
+        return found
+
+    def land(self, scene: Scene, view: View, x: float, y: float) -> dict[str, Any]:
+        """The settings that a click at (x, y) sets.
+
+        They move to a stored run nearby, or else to round values, but never into another region.
+        """
+        chart, sliders = view.chart(scene), self.sliders(scene)
+        landings = [
+            replace(sliders[name], axis=axis).landings(value)
+            for name, axis, value in zip(view.moves, (chart.x, chart.y), (x, y), strict=False)
+        ]
+        places = [dict(zip(view.moves, place, strict=True)) for place in product(*landings)]
+        region = self.region(scene.but(**places[-1]))
+        return next(place for place in places if self.region(scene.but(**place)) == region)

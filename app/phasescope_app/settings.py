@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from phasescope.settings import Setting
+from phasescope.settings import Setting, number_text
+from phasescope_app.charts.chart import AXIS_LIMIT, Axis, Window
 from phasescope_app.charts.palette import PIN_COLOURS
 
 Pin = tuple[tuple[str, Any], ...]
@@ -33,8 +34,45 @@ class Several(Setting):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Zoom(Setting):
+    """The window of a plot, written as "x_low,x_high,y_low,y_high". None leaves the axes to the plot."""
+
+    default: Window | None = None
+    log: tuple[bool, bool]
+
+    def check(self, value: Any) -> Window | None:
+        if value is None:
+            return None
+        try:
+            left, right, bottom, top = map(float, value)
+        except (TypeError, ValueError):
+            raise self.refusal("four numbers: x_low, x_high, y_low, y_high", value) from None
+        for log, low, high in zip(self.log, (left, bottom), (right, top), strict=True):
+            least = 1 / AXIS_LIMIT if log else -AXIS_LIMIT
+            if not least <= low < high <= AXIS_LIMIT:
+                raise self.refusal(f"two rising pairs, here from {least:g} to {AXIS_LIMIT:g}", (low, high))
+            if high - low < max(1e-9 * abs(high), 1 / AXIS_LIMIT):
+                raise self.refusal("wider than a billionth of its values", (low, high))
+        return left, right, bottom, top
+
+    def parse(self, text: str) -> Window | None:
+        return self.check(text.replace("−", "-").replace(",", " ").split() or None)
+
+    def text(self, value: Any) -> str:
+        return ",".join(map(number_text, value or ()))
+
+    def rounded(self, value: Any) -> Window | None:
+        """A window that a hand has chosen, with few enough digits for a link."""
+        window = self.check(value)
+        if window is None:
+            return None
+        x, y = Axis("", *window[:2], self.log[0]), Axis("", *window[2:], self.log[1])
+        return x.rounded(x.low), x.rounded(x.high), y.rounded(y.low), y.rounded(y.high)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Pins(Setting):
-    """Remembered values of the settings `of`, whose curves stay on show for comparison.
+    """Earlier values of the settings `of`, whose curves stay on show for comparison.
 
     A pin is written as "gamma:2;d:200", leaving out defaults, and "|" stands between pins.
     """

@@ -336,6 +336,8 @@ def any_value(setting):
     """Mostly from the slider's range, and otherwise from anywhere inside the limits."""
     if isinstance(setting, Flag):
         return st.booleans()
+    if setting.name.endswith("_window"):
+        return st.none()
     if isinstance(setting, Choice):
         return st.sampled_from(list(setting.options))
     if not isinstance(setting, Number):

@@ -15,7 +15,7 @@ from PIL import Image
 import phasescope as ps
 from command_line import run
 from phasescope.simulation.store import Store
-from phasescope_app.charts.chart import Axis, Chart, Line, Points
+from phasescope_app.charts.chart import Axis, Chart, Line, Markers
 from phasescope_app.export import as_command, as_python, download
 from phasescope_app.export.drawing import STYLE, layout
 from phasescope_app.export.figure import Figure, Plot
@@ -131,7 +131,7 @@ def test_the_diagrams_csv_is_its_grid():
 
 def test_names_stay_text_and_error_bars_are_kept():
     names = ["=1+1", "+x", "-x", "@x", 'a,"b"\nc', "$x$ costs $5 \\frac"]
-    marks = [Points([1, 2], [3, -np.inf], name=name, error=[0.5, np.nan]) for name in names]
+    marks = [Markers([1, 2], [3, -np.inf], name=name, error=[0.5, np.nan]) for name in names]
     chart = Chart(Axis("Size", 0.1, 10), Axis("Loss", 0.1, 10), (*marks, Line([1, 2], [1, 2])))
     view, scene = replace(RISK, draw=lambda scene: chart), scene_of(SHALLOW)
     rows = read(download(SHALLOW, view, scene, "csv"))

@@ -241,4 +241,4 @@ def test_the_top_of_the_peak_is_put_in_words(site):
 def test_a_marker_is_at_its_value_or_says_that_it_is_not(site):
     far = PAGE.view("risk_samples").draw(opened(site, "n_eff=1e18").scene)
     assert far.cursor[-1].y[0] == pytest.approx(0.5 * 101 / 4e18, rel=1e-3, abs=0)
-    assert "beyond the edge" in PAGE.view("risk_decay").draw(opened(site, "weight_decay=0").scene).note
+    assert "beyond the edge" in PAGE.view("risk_decay").draw(opened(site, "weight_decay=0").scene).caption

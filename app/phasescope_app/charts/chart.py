@@ -2,11 +2,20 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+Window = tuple[float, float, float, float]
+"""The part of a plot that is in view: (x_low, x_high, y_low, y_high)."""
+
+AXIS_LIMIT = 1e75
+"""No axis reaches beyond this, or below its inverse if it is logarithmic, so that drawing never overflows."""
+
+BEYOND = "The point lies beyond the edge."
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,8 @@ class Axis:
         data = data[np.isfinite(data) & ((data > 0) | (not log))]
         if not data.size:
             return cls(label, 0.1, 10, log)
+        reach = AXIS_LIMIT**0.85  # this leaves room for the margin
+        data = np.clip(data, 1 / reach if log else -reach, reach)
         if log:
             data = np.log10(np.maximum(data, data.max() / span))
         low, high = data.min(), data.max()
@@ -47,6 +58,25 @@ class Axis:
     def clip(self, value: float) -> float:
         return min(max(value, self.low), self.high)
 
+    def holds(self, values: Any) -> Any:
+        """Whether a value lies on the axis; an array gives an array."""
+        return (self.low <= values) & (values <= self.high)
+
+    def between(self, low: float, high: float) -> "Axis":
+        return replace(self, low=low, high=high)
+
+    def rounded(self, value: float) -> float:
+        """A value with no more digits than a hand on this axis can mean."""
+        if not self.log:
+            return round(value, 2 - math.floor(math.log10(self.high - self.low)))
+        digits = max(3, 1 - math.floor(math.log10(math.log(self.high / self.low) / 300)))
+        return float(f"{value:.{digits}g}")
+
+    def fractions(self, values: ArrayLike) -> np.ndarray:
+        """How far along the axis values are drawn: from 0 to 1 for those that lie on it."""
+        scale = np.log if self.log else np.positive
+        return (scale(self.drawable(values)) - scale(self.low)) / (scale(self.high) - scale(self.low))
+
     def drawable(self, values: ArrayLike) -> np.ndarray:
         """Values as floats, with zero on a log axis and infinity moved to beyond the plot."""
         return np.clip(np.atleast_1d(np.asarray(values, float)), self.at(-1.0), self.at(2.0))
@@ -58,6 +88,7 @@ class Mark:
 
     A mark with a `name` is a series: it is written to tables, with its `extra` columns, and it is
     in the legend unless `listed` is off. A mark without one is decoration. NaN leaves a gap.
+    `settings` are those in which the series differs from the scene, such as a pinned curve's γ.
     """
 
     x: ArrayLike
@@ -67,12 +98,30 @@ class Mark:
     listed: bool = field(default=True, kw_only=True)
     alpha: float = field(default=1.0, kw_only=True)
     extra: Mapping[str, ArrayLike] = field(default_factory=dict, kw_only=True)
+    settings: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+
+    def inside(self, x: Axis, y: Axis) -> np.ndarray:
+        """Which of the mark's points lie on both axes."""
+        return np.atleast_1d(x.holds(np.asarray(self.x)) & y.holds(np.asarray(self.y)))
+
+    def visible(self, x: Axis, y: Axis) -> bool:
+        return bool(self.inside(x, y).any())
 
 
 @dataclass(frozen=True, eq=False)
 class Line(Mark):
     dash: str = "solid"  # or "dashed", "dotted", "dashdot"
     width: float = 1.6
+
+    def visible(self, x: Axis, y: Axis) -> bool:
+        """A segment may cross the plot with both of its ends outside."""
+        if super().visible(x, y):
+            return True
+        places = np.array([x.fractions(self.x), y.fractions(self.y)])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            crossings = np.array([(edge - places[:, :-1]) / np.diff(places) for edge in (0, 1)])
+        enters, leaves = crossings.min(axis=0).max(axis=0), crossings.max(axis=0).min(axis=0)
+        return bool((np.maximum(enters, 0) < np.minimum(leaves, 1)).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +136,14 @@ class Area(Mark):
         x, y = np.asarray(self.x), np.maximum(self.y, self.floor)
         return np.r_[x[0], x, x[-1]], np.r_[self.floor, y, self.floor]
 
+    def visible(self, x: Axis, y: Axis) -> bool:
+        """Judged by the box around the outline, since the plot may lie wholly inside the area."""
+        sides = zip((x, y), self.outline(), strict=True)
+        return all(np.nanmin(side) < axis.high and np.nanmax(side) > axis.low for axis, side in sides)
+
 
 @dataclass(frozen=True, eq=False)
-class Points(Mark):
+class Markers(Mark):
     """Markers. `error` is the half-length of each vertical bar; with a `floor`, each stands on a stem."""
 
     error: ArrayLike | None = None
@@ -102,13 +156,17 @@ class Points(Mark):
         """The error bars or stems, as one line with gaps."""
         x, y = np.atleast_1d(self.x), np.atleast_1d(self.y)
         if self.error is not None:
-            low, high = y - self.error, y + self.error
+            with np.errstate(over="ignore"):
+                low, high = y - self.error, y + self.error
         elif self.floor is not None:
             low, high = np.full(y.shape, self.floor), y
         else:
             return None
         gap = np.full(x.shape, np.nan)
         return Line(np.c_[x, x, gap].ravel(), np.c_[low, high, gap].ravel(), self.colour, width=1.1)
+
+
+Points = Markers
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,35 +194,65 @@ class ColourBar:
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """Areas are drawn first, then lines, points and labels; each kind in the order given.
+    """Areas are drawn first, then lines, markers and labels; each kind in the order given.
 
-    `cursor` holds the lines and points that follow the current point. The page sends and paints
-    them apart from the `marks`, which it leaves alone for as long as they are the same object.
-    `table` stands in for the series as the chart's data, where they are only outlines of a map.
+    `cursor` holds the lines and markers that follow the current point, and `cursor_note` what there is to
+    say about them. The page leaves the `marks` alone for as long as they are the same object.
+    `table` holds the numbers behind the marks that are not series, such as the grid under a map's outlines.
     """
 
     x: Axis
     y: Axis
     marks: tuple[Mark | Label, ...]
-    cursor: tuple[Line | Points, ...] = ()
+    cursor: tuple[Line | Markers, ...] = ()
     colour_bar: ColourBar | None = None
     note: str = ""
+    cursor_note: str = ""
     table: Mapping[str, ArrayLike] | None = None
+    zoomed: bool = False
 
     @property
     def series(self) -> list[Mark]:
         return [mark for mark in (*self.marks, *self.cursor) if isinstance(mark, Mark) and mark.name]
 
-    @property
+    @cached_property
     def legend(self) -> list[Mark]:
-        """The first listed series of each name."""
+        """The first visible listed series of each name. A series with no points is only there as a key."""
         first: dict[str, Mark] = {}
         for mark in self.series:
-            if mark.listed:
-                first.setdefault(mark.name, mark)
+            wanted = mark.listed and mark.name not in first
+            if wanted and (not np.size(mark.x) or mark.visible(self.x, self.y)):
+                first[mark.name] = mark
         return list(first.values())
 
+    @cached_property
+    def caption(self) -> str:
+        """All the words under the plot."""
+        return " ".join(filter(None, (self.note, self._off_plot(), self.cursor_note)))
 
-def marker(x: float, y: float) -> Points:
-    """The current point, which looks the same in every chart. What lies under it shows through."""
-    return Points([x], [y], "#7A1008", size=14, fill="#F0301E88")
+    def _off_plot(self) -> str:
+        """Names what the axes leave out, unless the reader has chosen them."""
+        shown = {mark.name for mark in self.legend}
+        lost = [mark.name for mark in self.series if mark.listed and mark.name not in shown]
+        for mark in self.series:
+            outside = isinstance(mark, Markers) and np.count_nonzero(~mark.inside(self.x, self.y))
+            if outside and mark.name not in lost:
+                lost.append(f"{mark.name} ({outside} of {np.size(mark.x)})")
+        return f"Off the plot: {'; '.join(dict.fromkeys(lost))}." if lost and not self.zoomed else ""
+
+    def within(self, window: Window | None) -> "Chart":
+        if window is None:
+            return self
+        return replace(self, x=self.x.between(*window[:2]), y=self.y.between(*window[2:]), zoomed=True)
+
+    def with_point(self, x: float, *ys: float, crosshair: bool = False) -> "Chart":
+        """The chart with the current point, which waits at the edge if it lies beyond."""
+        cursor: list[Line | Markers] = []
+        across = self.x.clip(x)
+        for up in map(self.y.clip, ys):
+            if crosshair:
+                cursor.append(Line([self.x.low, self.x.high], [up, up], "black", width=0.7, alpha=0.4))
+                cursor.append(Line([across] * 2, [self.y.low, self.y.high], "black", width=0.7, alpha=0.4))
+            cursor.append(Markers([across], [up], "#7A1008", size=14, fill="#F0301E88"))
+        inside = self.x.holds(x) and all(map(self.y.holds, ys))
+        return replace(self, cursor=(*self.cursor, *cursor), cursor_note="" if inside else BEYOND)

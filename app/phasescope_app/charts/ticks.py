@@ -21,12 +21,13 @@ def figure_text(value: float, digits: int = 3) -> str:
 
 def ticks(axis: Axis) -> dict[float, str]:
     """Three to eight round values on the axis, with their labels."""
-    if axis.named:
-        return dict(axis.named)
+    named = {value: text for value, text in axis.named if axis.holds(value)}
+    if len(named) >= min(2, len(axis.named) or 2):
+        return named
     values = _log_ticks(axis) if axis.log else []
     if len(values) < 3:
         values = _even_ticks(axis)
-    return {value: figure_text(value, 6) for value in values}
+    return {value: figure_text(value, 12) for value in values}
 
 
 def _log_ticks(axis: Axis) -> list[float]:

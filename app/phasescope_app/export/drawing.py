@@ -23,7 +23,7 @@ from matplotlib.patches import Patch, Polygon
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import offset_copy
 
-from phasescope_app.charts.chart import Area, Chart, ColourBar, Label, Line, Mark, Points
+from phasescope_app.charts.chart import Area, Chart, ColourBar, Label, Line, Mark, Markers
 from phasescope_app.charts.layers import DASHES
 from phasescope_app.charts.palette import resolve
 from phasescope_app.charts.ticks import ticks
@@ -82,7 +82,7 @@ def layout(figure: Figure) -> matplotlib.figure.Figure:
         legends = [list({mark.name: mark for legend in legends for mark in legend}.values())]
     across = [_legend_columns(legend, width * (columns if shared else 1)) for legend in legends]
     lines = max(math.ceil(len(legend) / count) for legend, count in zip(legends, across, strict=True))
-    notes = [textwrap.wrap(chart.note, round(16 * width)) for chart in charts]
+    notes = [textwrap.wrap(chart.caption, round(16 * width)) for chart in charts]
     height += _NOTE_LINE * max(map(len, notes)) + _LEGEND_LINE * lines / (rows if shared else 1)
     sheet = matplotlib.figure.Figure((width * columns, height * rows), layout="constrained")
     for at, (plot, chart, note) in enumerate(zip(figure.plots, charts, notes, strict=True)):
@@ -139,7 +139,7 @@ def _draw(axes: Axes, chart: Chart, note: str) -> None:
     for mark in (*chart.marks, *chart.cursor):
         axes.add_artist(artist := _artist(mark, chart))
         artist.set_in_layout(False)
-        if isinstance(mark, Points) and (bars := mark.bars()):
+        if isinstance(mark, Markers) and (bars := mark.bars()):
             axes.add_artist(_artist(bars, chart)).set_in_layout(False)
     if chart.colour_bar:
         _colour_bar(axes, chart.colour_bar)
@@ -188,7 +188,7 @@ def _look(mark: Mark) -> dict[str, Any]:
         dashes = [length * _POINTS_PER_PIXEL for length in DASHES[mark.dash]]
         style = {"linewidth": mark.width * _POINTS_PER_PIXEL, "linestyle": (0, dashes) if dashes else "-"}
         return {"color": colour, "alpha": mark.alpha, "zorder": 2, **style}
-    if isinstance(mark, Points):
+    if isinstance(mark, Markers):
         return {
             "linestyle": "none",
             "marker": _MARKERS[mark.marker],

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from phasescope.settings import Setting
-from phasescope_app.charts.chart import Axis, Chart, Mark, Points
+from phasescope_app.charts.chart import Axis, Chart, Mark, Markers
 from phasescope_app.export.tables import Table, csv_blocks, joined, table_of
 from phasescope_app.page import Page, Scene, View
 
@@ -37,7 +37,7 @@ class Plot:
 
     @classmethod
     def of(cls, view: View, scene: Scene, title: str = "") -> "Plot":
-        return cls(view, scene, view.draw(scene), title or view.title)
+        return cls(view, scene, view.chart(scene), title or view.title)
 
     @property
     def alone(self) -> Scene:
@@ -47,7 +47,8 @@ class Plot:
     @property
     def still(self) -> Chart:
         """The chart without the marker of the current point, which belongs to the controls."""
-        return replace(self.chart, cursor=tuple(mark for mark in self.chart.cursor if mark.name))
+        named = tuple(mark for mark in self.chart.cursor if mark.name)
+        return replace(self.chart, cursor=named, cursor_note="")
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,8 @@ class Figure:
 
     def settings(self, plot: Plot) -> dict[str, Any]:
         """The settings that have an effect on a plot, as numbers, truth values and text."""
-        options = {option.name for view in self.page.views for option in view.options}
-        options -= {option.name for option in plot.view.options}
+        options = {option.name for view in self.page.views for option in (*view.options, view.window)}
+        options -= {option.name for option in (*plot.view.options, plot.view.window)}
         skipped = {*self.page.unused(plot.alone), *options}
         return {
             name: value if isinstance(value := plot.scene.values[name], int | float) else setting.text(value)
@@ -135,6 +136,6 @@ def series_table(mark: Mark, x: str, y: str) -> Table:
         x: np.asarray(mark.x, float),
         y: np.asarray(mark.y, float),
     }
-    if isinstance(mark, Points) and mark.error is not None:
+    if isinstance(mark, Markers) and mark.error is not None:
         columns["error_bar"] = np.asarray(mark.error, float)
     return table_of(columns | {name: values for name, values in mark.extra.items() if name not in columns})

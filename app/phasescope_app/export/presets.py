@@ -9,7 +9,7 @@ import numpy as np
 import phasescope as ps
 from phasescope.deep import presets as deep
 from phasescope.settings import number_text
-from phasescope_app.charts.chart import Axis, Chart, Line, Mark, Points
+from phasescope_app.charts.chart import Axis, Chart, Line, Mark, Markers
 from phasescope_app.export.figure import Figure, Plot
 from phasescope_app.page import Page, Scene, Values, View
 from phasescope_app.pages.deep.places import preset_values
@@ -41,7 +41,7 @@ class Preset:
 
 def _overlaid(view: View, title: str, scenes: dict[str, Scene]) -> Plot:
     """The series of several scenes, each in its own colour, over the range of x that they all cover."""
-    charts = [view.draw(scene) for scene in scenes.values()]
+    charts = [view.chart(scene) for scene in scenes.values()]
     x = replace(charts[0].x, low=max(each.x.low for each in charts), high=min(each.x.high for each in charts))
     marks: list[Mark] = []
     for name, chart, colour in zip(scenes, charts, _COLOURS, strict=False):
@@ -58,7 +58,7 @@ def _overlaid(view: View, title: str, scenes: dict[str, Scene]) -> Plot:
 
 def _key(mark: Mark) -> Mark:
     """A series with no points, which explains a kind of line or marker in the legend."""
-    if isinstance(mark, Points):
+    if isinstance(mark, Markers):
         mark = replace(mark, error=None)
     return replace(mark, x=np.zeros(0), y=np.zeros(0), colour="muted", extra={})
 

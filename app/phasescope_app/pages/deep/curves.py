@@ -11,7 +11,7 @@ import numpy as np
 from phasescope import deep
 from phasescope.deep.settings import ALPHA, OPTIMAL
 from phasescope.settings import Floats
-from phasescope_app.charts.chart import Axis, Chart, Label, Line, Mark, Points
+from phasescope_app.charts.chart import Axis, Chart, Label, Line, Mark, Markers
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.memory import remembered
 from phasescope_app.page import Scene
@@ -77,13 +77,15 @@ def read_gaps(scene: Scene, x: float, y: float) -> str:
     return "\n".join(lines)
 
 
-def cursor(scene: Scene, chart: Chart, x: float, height: Callable[[str], float]) -> tuple[Line | Points, ...]:
+def cursor(
+    scene: Scene, chart: Chart, x: float, height: Callable[[str], float]
+) -> tuple[Line | Markers, ...]:
     """A rule at `x`, with a dot where it meets each method's curve."""
-    marks: list[Line | Points] = [Line([x, x], [chart.y.low, chart.y.high], width=0.8, alpha=0.55)]
+    marks: list[Line | Markers] = [Line([x, x], [chart.y.low, chart.y.high], width=0.8, alpha=0.55)]
     for method, size in zip(deep.METHODS[scene.task][1:], (10, 7, 7), strict=False):
         with suppress(*FAILURES):
             if chart.y.clip(y := float(height(method))) == y:
-                marks.append(Points([x], [y], "paper", size=size, fill=LOOKS[method].colour))
+                marks.append(Markers([x], [y], "paper", size=size, fill=LOOKS[method].colour))
     return tuple(marks)
 
 
@@ -159,7 +161,7 @@ def _learning_curves(scene: Scene) -> Chart:
     return Chart(x, y, (*limit, *lines, *beside, *points), note=" ".join(notes).strip())
 
 
-def simulated_points(method: str, estimates: list[runs.Estimate]) -> Points:
+def simulated_points(method: str, estimates: list[runs.Estimate]) -> Markers:
     places, means, errors, trials = zip(*estimates, strict=True)
     return LOOKS[method].simulated(np.array(places), np.array(means), np.array(errors), trials=trials)
 

@@ -6,7 +6,7 @@ from functools import wraps
 import numpy as np
 
 from phasescope.simulation.deep import CannotSimulate, Equivalence, EquivalenceTask
-from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Points
+from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Markers
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.memory import remembered
 from phasescope_app.page import Scene
@@ -100,9 +100,9 @@ def _scatter(result: Equivalence, predicted: np.ndarray, found: np.ndarray, x: A
     span = Axis.around("", predicted[rows], found[rows], log=x.log, span=1e6)
     ends = [span.low, span.high]
 
-    def clouds() -> Iterator[Points]:
+    def clouds() -> Iterator[Markers]:
         for row, colour in zip(rows, _LAYER_COLOURS, strict=False):
-            yield Points(predicted[row], found[row], colour, f"Layer {row + 1}", size=2.6, alpha=0.6)
+            yield Markers(predicted[row], found[row], colour, f"Layer {row + 1}", size=2.6, alpha=0.6)
 
     figures = ", ".join(f"{result.discrepancy[row]:.2%}" for row in rows)
     return Chart(
@@ -144,8 +144,8 @@ def discrepancy(result: Equivalence, x: Axis, y: Axis) -> Chart:
     marks = (
         Line(layer, result.discrepancy, "blue", width=1),
         Line(layer, result.systematic, "orange", width=1),
-        Points(layer, result.discrepancy, "blue", "Discrepancy", result.standard_error),
-        Points(layer, result.systematic, "orange", "Without sampling noise", marker="square"),
+        Markers(layer, result.discrepancy, "blue", "Discrepancy", result.standard_error),
+        Markers(layer, result.systematic, "orange", "Without sampling noise", marker="square"),
     )
     y = Axis.around(y.label, 0, result.discrepancy, result.systematic, log=False)
     note = "What is left without sampling noise falls as 1/d."
@@ -178,7 +178,7 @@ def histogram(result: Equivalence, x: Axis, y: Axis) -> Chart:
 def quantiles(result: Equivalence, x: Axis, y: Axis) -> Chart:
     marks = (
         Line([x.low, x.high], [x.low, x.high], "muted", "Equal", "dashed", 1),
-        Points(result.normal_quantiles, result.quantiles, "blue", "Measured", size=4),
+        Markers(result.normal_quantiles, result.quantiles, "blue", "Measured", size=4),
     )
     y = Axis.around(y.label, result.quantiles, result.normal_quantiles, log=False)
     return Chart(x, y, marks, note=f"Mean over {result.trials} teacher{'s' * (result.trials > 1)}.")

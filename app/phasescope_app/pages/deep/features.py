@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from phasescope.deep.settings import OPTIMAL
-from phasescope_app.charts.chart import Axis, Chart, Line, marker
+from phasescope_app.charts.chart import Axis, Chart, Line
 from phasescope_app.charts.contours import contour_map
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.memory import remembered
@@ -30,19 +30,17 @@ def penalty(scene: Scene) -> float | str:
 def draw(scene: Scene) -> Chart:
     weight_decay = penalty(scene)
     chart = _background(scene.but(weight_decay=weight_decay))
-    x, y = _X.clip(scene.alpha), _Y.clip(scene.width_ratio)
-    cursor = (
-        Line([_X.low, _X.high], [y, y], "black", width=0.7, alpha=0.4),
-        Line([x, x], [_Y.low, _Y.high], "black", width=0.7, alpha=0.4),
-        marker(x, y),
-    )
-    notes = ["The point lies beyond the edge."] * ((x, y) != (scene.alpha, scene.width_ratio))
+    notes = []
     if weight_decay not in (OPTIMAL, scene.weight_decay):
         best = scene.weight_decay == OPTIMAL
         notes.append(
             "The best λ would remove the peak at n = k." if best else "Random features admit no λ below 0."
         )
-    return replace(chart, cursor=cursor, note=" ".join(notes))
+    return (
+        replace(chart, note=" ".join(notes))
+        .within(scene.window)
+        .with_point(scene.alpha, scene.width_ratio, crosshair=True)
+    )
 
 
 def read(scene: Scene, alpha: float, width_ratio: float) -> str:

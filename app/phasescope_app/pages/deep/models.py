@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from phasescope import deep
 from phasescope.deep.settings import BAYES_METHODS, OPTIMAL
-from phasescope_app.charts.chart import Line, Points
+from phasescope_app.charts.chart import Line, Markers
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.page import Scene
 from phasescope_app.pages.deep.settings import MODEL, PINS, TAB_VIEWS
@@ -40,9 +40,9 @@ class Look:
     def line(self, x: ArrayLike, y: ArrayLike, **extra: Any) -> Line:
         return Line(x, y, self.colour, self.name, self.dash, self.width, alpha=self.alpha, extra=extra)
 
-    def simulated(self, x: ArrayLike, y: ArrayLike, error: ArrayLike, **extra: Any) -> Points:
+    def simulated(self, x: ArrayLike, y: ArrayLike, error: ArrayLike, **extra: Any) -> Markers:
         name, style = f"{self.name}, simulated", (self.marker, self.size, "paper")
-        return Points(x, y, self.colour, name, error, None, *style, listed=False, extra=extra)
+        return Markers(x, y, self.colour, name, error, None, *style, listed=False, extra=extra)
 
 
 _BAYES = Look("Bayes-optimal", "muted", "solid", "circle", 10, width=5, alpha=0.4)

@@ -9,7 +9,7 @@ import numpy as np
 from phasescope import deep
 from phasescope.deep.settings import OPTIMAL, WEIGHT_DECAY
 from phasescope.settings import Floats
-from phasescope_app.charts.chart import Area, Axis, Chart, Line, Mark, Points
+from phasescope_app.charts.chart import Area, Axis, Chart, Line, Mark, Markers
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.memory import remembered
 from phasescope_app.page import Scene
@@ -143,10 +143,10 @@ def _chart(scene: Scene) -> Chart:
     return Chart(x, y, marks, note=" ".join(notes).strip())
 
 
-def _diamond(method: str, best: "deep.Prediction") -> Points:
+def _diamond(method: str, best: "deep.Prediction") -> Markers:
     look = LOOKS[method]
     name = f"{look.name}, best λ"
-    return Points(
+    return Markers(
         [best.weight_decay], [best.error], look.colour, name, marker="diamond", size=13, listed=False
     )
 

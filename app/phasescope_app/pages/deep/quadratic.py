@@ -3,7 +3,7 @@
 import numpy as np
 
 from phasescope.simulation.deep import QuadraticSamples, QuadraticTask
-from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Points
+from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Markers
 from phasescope_app.memory import remembered
 from phasescope_app.page import Scene
 from phasescope_app.pages.deep.equivalence import invitation
@@ -46,8 +46,8 @@ def draw(scene: Scene) -> Chart:
         marks += [
             Area(np.r_[samples, samples[::-1]], np.r_[lower, upper[::-1]], look.colour, alpha=0.15),
             look.line(samples, median, lower_quartile=lower, upper_quartile=upper),
-            Points(*trials, look.colour, f"{look.name}, each trial", size=2.5, alpha=0.45, listed=False),
-            Points(samples, median, look.colour, marker=look.marker, size=8, fill="paper"),
+            Markers(*trials, look.colour, f"{look.name}, each trial", size=2.5, alpha=0.45, listed=False),
+            Markers(samples, median, look.colour, marker=look.marker, size=8, fill="paper"),
         ]
     note = (
         f"Medians and quartiles over {result.trials} teachers; dots are single trials. d = {run.d}, "

@@ -9,7 +9,7 @@ from phasescope.simulation.settings import MEASUREMENTS, SEEDS
 from phasescope_app.page import Button, Experiment, Group, Page, Remark, Scene, Upload, View
 from phasescope_app.pages.shallow import curves, diagram, simulations, spectra, summary
 from phasescope_app.pages.shallow import settings as own
-from phasescope_app.pages.shallow.problems import read_target, setups, window
+from phasescope_app.pages.shallow.problems import current, read_target, setups, window
 from phasescope_app.pinning import pin_buttons
 
 
@@ -106,4 +106,5 @@ SHALLOW = Page(
     span=_span,
     stops=simulations.stops,
     unused=_unused,
+    region=lambda scene: tuple(current(scene, setup).phase for setup in setups(scene)),
 )

@@ -10,14 +10,22 @@ import numpy as np
 
 import phasescope as ps
 from phasescope.evolution.settings import N_EFF, WEIGHT_DECAY, D
-from phasescope.readers import Points as MeasuredPoints
+from phasescope.readers import Points
 from phasescope.settings import Floats, number_text
-from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Points, marker
+from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Markers
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.memory import remembered
 from phasescope_app.page import Scene
 from phasescope_app.pages.shallow import diagram
-from phasescope_app.pages.shallow.problems import Setup, current, setups, solution, threshold, window
+from phasescope_app.pages.shallow.problems import (
+    Setup,
+    along_axis,
+    current,
+    setups,
+    solution,
+    threshold,
+    window,
+)
 from phasescope_app.pages.shallow.settings import PINS
 from phasescope_app.pages.shallow.simulations import RANK_ONE_LIMIT, risk_points
 from phasescope_app.pinning import pinned
@@ -38,18 +46,14 @@ def draw(along: str, scene: Scene) -> Chart:
     if value > 0 and axis.clip(value) != value:  # a typed value may lie outside the diagram
         low, high = 10.0 ** math.floor(math.log10(value)), 10.0 ** math.ceil(math.log10(value))
         axis = Axis(axis.label, max(min(axis.low, low), 1e-18), max(axis.high, high))
-    chart = _curves[along](scene.but(along=along, axis=axis))
-    cursor: list[Line | Points] = []
-    beyond = value == 0
-    for setup in reversed(setups(scene)):
-        point = current(scene, setup)
-        beyond |= chart.y.clip(point.risk) != point.risk
-        if scene.slope and value > 0:
-            cursor += _predicted(along, setup, point, chart)
-        cursor.append(marker(axis.clip(value), chart.y.clip(point.risk)))
-    cautious = along == "n_eff" and scene.network != "diagonal" and value < RANK_ONE_LIMIT
-    notes = [diagram.BEYOND] * beyond + [_CAUTION] * cautious
-    return replace(chart, cursor=tuple(cursor), note=" ".join(notes))
+    chart = _curves[along](scene.but(along=along, axis=scene.x_axis(axis)))
+    points = {setup: current(scene, setup) for setup in reversed(setups(scene))}
+    if scene.slope and value > 0:
+        laws = (line for setup, point in points.items() for line in _predicted(along, setup, point, chart))
+        chart = replace(chart, cursor=tuple(laws))
+    if along == "n_eff" and scene.network != "diagonal" and value < RANK_ONE_LIMIT:
+        chart = replace(chart, note=_CAUTION)
+    return chart.with_point(value, *(point.risk for point in points.values()))
 
 
 def read(along: str, scene: Scene, x: float, y: float) -> str:
@@ -80,7 +84,7 @@ def _build(scene: Scene) -> Chart:
     parts = _parts(scene, first) if scene.parts else []
     if parts:
         y = replace(y, low=y.low / 10)
-    y = replace(y, high=y.at(1.07))  # room for the names of the phases
+    y = scene.y_axis(replace(y, high=y.at(1.07)))  # room for the names of the phases
     if along == "n_eff" and _RESCALING[scene.sizes] and first.upload is None:
         x = replace(x, label=f"{x.label} × {'√' * (scene.sizes == 'sqrt_d')}({number_text(first.d)}/d)")
     marks = (*_phase_bands(main[0], x, y), *main, *beside, *parts, *points)
@@ -93,7 +97,7 @@ _curves = {along: remembered(without=(along,))(_build) for along in _OTHER}
 def _places(scene: Scene, setup: Setup, stretch: float = 1) -> tuple[Floats, dict[str, Any]]:
     """The positions along the axis, and the library's arguments there, with n_eff times `stretch`."""
     axis = scene.axis
-    x = np.geomspace(axis.low, axis.high, POINTS)
+    x = along_axis(axis, WEIGHT_DECAY if scene.along == "weight_decay" else N_EFF, POINTS)
     if scene.along == "weight_decay":
         n_eff = np.clip(scene.n_eff * stretch, N_EFF.low, N_EFF.high)
         return x, {"n_eff": n_eff, "weight_decay": np.minimum(x, WEIGHT_DECAY.high)}
@@ -127,7 +131,7 @@ def _baselines(scene: Scene, setup: Setup) -> Iterator[Mark]:
                 x, best.risk, "orange", "Optimal λ", "dashed", extra={"weight_decay": best.weight_decay}
             )
         else:
-            yield Points([best.weight_decay], [best.risk], "orange", "Optimal λ", marker="diamond", size=11)
+            yield Markers([best.weight_decay], [best.risk], "orange", "Optimal λ", marker="diamond", size=11)
     if scene.ridge:
         yield Line(x, ps.ridge_risk(problem, **arguments), "magenta", "Ridge", "dashdot")
     if scene.pruned and setup.network == "quadratic":
@@ -153,7 +157,7 @@ def _sizes(scene: Scene, setup: Setup) -> Iterator[Line]:
         yield _curve(scene, setup._replace(d=d), colour, f"d = {d}", width=1.4, stretch=stretch)
 
 
-def _own_points(own: MeasuredPoints, setup: Setup) -> list[Mark]:
+def _own_points(own: Points, setup: Setup) -> list[Mark]:
     """The slope is fitted to all of the points, also where they are too many to draw."""
     per_n_eff = setup.problem.samples(1) if own.axis == "n" else 1
     ends = np.array([own.n.min(), own.n.max()])
@@ -162,7 +166,7 @@ def _own_points(own: MeasuredPoints, setup: Setup) -> list[Mark]:
     name = "My points" if stride == 1 else f"My points (1 in {stride})"
     error = None if own.error is None else own.error[::stride]
     return [
-        Points(
+        Markers(
             own.n[::stride] / per_n_eff, own.risk[::stride], "olive", name, error, marker="triangle", size=7
         ),
         Line(ends / per_n_eff, fit, "olive", f"Fitted slope {figure_text(own.slope)}", "dashed", 1.2),

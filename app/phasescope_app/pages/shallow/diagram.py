@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 import phasescope as ps
-from phasescope_app.charts.chart import Area, Axis, Chart, ColourBar, Label, Line, Mark, Points, marker
+from phasescope_app.charts.chart import Area, Axis, Chart, ColourBar, Label, Line, Mark, Markers
 from phasescope_app.charts.contours import DIVERGING, contour_map, simplified
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.memory import cached, remembered
@@ -18,7 +18,6 @@ from phasescope_app.pages.shallow.problems import Setup, setups, solution, windo
 from phasescope_app.pages.shallow.simulations import stored_keys
 
 FULL, COARSE = 128, 36
-BEYOND = "The point lies beyond the edge."
 _NAME: dict[str, Any] = {"colour": "black", "size": 13, "bold": True}
 
 
@@ -33,15 +32,7 @@ def _grid(setup: Setup, draft: bool) -> ps.PhaseDiagram:
 
 
 def draw(scene: Scene) -> Chart:
-    chart = _background(scene)
-    x, y = chart.x.clip(scene.n_eff), chart.y.clip(scene.weight_decay)
-    cursor = (
-        Line([chart.x.low, chart.x.high], [y, y], "black", width=0.7, alpha=0.4),
-        Line([x, x], [chart.y.low, chart.y.high], "black", width=0.7, alpha=0.4),
-        marker(x, y),
-    )
-    inside = (x, y) == (scene.n_eff, scene.weight_decay)
-    return replace(chart, cursor=cursor, note=chart.note if inside else BEYOND)
+    return _background(scene).within(scene.window).with_point(scene.n_eff, scene.weight_decay, crosshair=True)
 
 
 def read(scene: Scene, n_eff: float, weight_decay: float) -> str:
@@ -67,7 +58,7 @@ def _background(scene: Scene) -> Chart:
     if not (scene.simulations and (keys := stored_keys(scene, shown[0]))):
         return chart
     samples, decays = np.transpose(sorted({(key["n_eff"], key["weight_decay"]) for key in keys}))
-    dots = Points(samples, decays, "black", "Simulated", size=1.2, alpha=0.4)
+    dots = Markers(samples, decays, "black", "Simulated", size=1.2, alpha=0.4)
     return replace(chart, marks=(*chart.marks, dots))
 
 

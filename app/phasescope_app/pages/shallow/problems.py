@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 import phasescope as ps
 from phasescope.evolution.settings import N_EFF, WEIGHT_DECAY
+from phasescope.settings import Floats, Number
 from phasescope_app.charts.chart import Axis
 from phasescope_app.memory import cached
 from phasescope_app.page import Scene
@@ -54,6 +57,12 @@ def window(setup: Setup) -> dict[str, Axis]:
     """The diagram's axes, by the name of their setting."""
     samples, decays = ps.diagram_window(setup.problem)
     return {"n_eff": Axis(N_EFF.label, *samples), "weight_decay": Axis(WEIGHT_DECAY.label, *decays)}
+
+
+def along_axis(axis: Axis, setting: Number, count: int) -> Floats:
+    """Values of a setting along a log axis, as far as the setting's limits reach."""
+    low, high = np.clip([axis.low, axis.high], setting.low, setting.high)
+    return np.geomspace(low, high, count)
 
 
 @cached(64)

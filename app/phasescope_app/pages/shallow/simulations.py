@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from phasescope.settings import number_text
 from phasescope.simulation.settings import TOLERANCE
 from phasescope.simulation.shallow import RECIPE, Run, Training
-from phasescope_app.charts.chart import Points
+from phasescope_app.charts.chart import Markers
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.page import Plan, Scene, Values
 from phasescope_app.pages.shallow.problems import Setup, setups, window
@@ -27,8 +27,10 @@ class Look:
     colour: str
     marker: str
 
-    def points(self, x: ArrayLike, y: ArrayLike, error: ArrayLike, size: float = 5.5, **extra: Any) -> Points:
-        return Points(x, y, self.colour, self.name, error, None, self.marker, size, "paper", extra=extra)
+    def points(
+        self, x: ArrayLike, y: ArrayLike, error: ArrayLike, size: float = 5.5, **extra: Any
+    ) -> Markers:
+        return Markers(x, y, self.colour, self.name, error, None, self.marker, size, "paper", extra=extra)
 
 
 def _looks(scene: Scene, setup: Setup) -> dict[str, Look]:
@@ -73,7 +75,7 @@ def _runs(scene: Scene, setup: Setup, fixed: tuple[str, ...]) -> Iterator[tuple[
             yield converged, look
 
 
-def risk_points(scene: Scene, setup: Setup, along: str) -> Iterator[Points]:
+def risk_points(scene: Scene, setup: Setup, along: str) -> Iterator[Markers]:
     for runs, look in _runs(scene, setup, ("weight_decay" if along == "n_eff" else "n_eff",)):
         runs = [run for run in runs if getattr(run, along) > 0]  # λ = 0 has no place on a log axis
         if runs:

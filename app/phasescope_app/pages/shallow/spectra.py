@@ -9,7 +9,7 @@ import numpy as np
 
 import phasescope as ps
 from phasescope.settings import Floats
-from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Points
+from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Markers
 from phasescope_app.charts.ticks import figure_text, ticks
 from phasescope_app.export.tables import joined, table_of
 from phasescope_app.memory import remembered
@@ -127,14 +127,14 @@ def _bulk(setup: Setup, learned: ps.Spectrum, axis: Axis, floor: float) -> Itera
             yield Area(x[part], heights[part], colour, name, floor=floor, alpha=0.5)
 
 
-def _outliers(learned: ps.Spectrum, floor: float) -> Iterator[Points]:
+def _outliers(learned: ps.Spectrum, floor: float) -> Iterator[Markers]:
     """Stems as high as the density that their spacing amounts to, so that they continue the bulk."""
     outliers = learned.outliers[learned.outliers > 0]
     if len(outliers):
         spacing = -np.gradient(np.log10(outliers)) if len(outliers) > 1 else np.ones(1)
         shown = _thinned(len(outliers)) - 1
         heights = 1 / np.clip(spacing[shown], 1 / len(outliers) / 10, 1 / 3)
-        yield Points(
+        yield Markers(
             outliers[shown], np.maximum(heights, 2 * floor), LEARNED, "Outliers", floor=floor, size=4
         )
 
@@ -152,11 +152,11 @@ def _share(learned: ps.Spectrum) -> str:
     return ">99%" if 0.995 <= learned.zero_mass < 1 - 1e-9 else f"{learned.zero_mass:.0%}"
 
 
-def _target_rug(setup: Setup, learned: ps.Spectrum, y: Axis) -> Iterator[Points]:
+def _target_rug(setup: Setup, learned: ps.Spectrum, y: Axis) -> Iterator[Markers]:
     for name, colour, ranks in _target_parts(setup, learned):
         values = setup.problem.values[ranks - 1]
         heights = np.full(len(ranks), y.at(0.035))
-        yield Points(values, heights, colour, name, marker="triangle", size=4)
+        yield Markers(values, heights, colour, name, marker="triangle", size=4)
 
 
 def _target_parts(setup: Setup, learned: ps.Spectrum) -> Iterator[tuple[str, str, np.ndarray]]:
@@ -176,7 +176,7 @@ def ranks(scene: Scene) -> Chart:
     learned = _spectrum(first, scene.n_eff, scene.weight_decay)
     x, y = Axis("Rank", 0.85, 1.15 * first.d), _value_axis(first, learned)
     marks: list[Mark | Label] = [
-        Points(
+        Markers(
             chosen, first.problem.values[chosen - 1], colour, name, marker="triangle", size=5, fill="paper"
         )
         for name, colour, chosen in _target_parts(first, learned)
@@ -188,7 +188,7 @@ def ranks(scene: Scene) -> Chart:
         ("Bulk (overfitting)", OVERFIT, (values > 0) & (values <= _bulk_edge(learned))),
     ):
         if chosen.any():
-            marks.append(Points(shown[chosen], values[chosen], colour, name, size=5))
+            marks.append(Markers(shown[chosen], values[chosen], colour, name, size=5))
     if y.clip(learned.cutoff) == learned.cutoff:
         marks.append(Line([x.low, x.high], [learned.cutoff] * 2, "muted", "Cutoff", "dashed", 1.2))
     for other in others:
