@@ -12,9 +12,9 @@ from typing import Any, Literal, NamedTuple
 
 from phasescope.settings import Number
 from phasescope.simulation.campaign import SEEDS
-from phasescope.simulation.storage.blocks import Key, key_digest
+from phasescope.simulation.storage.blocks import key_digest
 from phasescope.simulation.store import Store, StoreError
-from phasescope.simulation.task import Cost, Record, Task
+from phasescope.simulation.task import Cost, Key, Record, Task
 from phasescope.simulation.workers import IDLE_BYTES, Worker, WorkerLost
 
 log = logging.getLogger(__name__)

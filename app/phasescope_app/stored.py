@@ -1,69 +1,200 @@
-"""The result store as the views see it: remembered until the store changes, so it is quick to ask."""
+"""The result store as the views see it: quick to ask, and able to tell what a change affects."""
 
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
-from typing import Any, TypeVar
+from contextvars import ContextVar
+from functools import lru_cache, partial, wraps
+from itertools import count
+from typing import Any, Generic, TypeVar
 
+from cachetools import LRUCache
+
+from phasescope.simulation.storage.blocks import key_digest
 from phasescope.simulation.store import Store
-from phasescope.simulation.task import Record, Task
+from phasescope.simulation.task import Key, Record, Task
 
-Key = dict[str, Any]
-Built = TypeVar("Built")
+Value = TypeVar("Value")
+Wanted = frozenset[tuple[str, Hashable]]
+Reads = dict[tuple[Any, ...], Any]
+"""What a computation asked of the store: from (stored, method, *arguments) to the answer."""
+
+_RECORD_BYTES = 50e6  # the size of the cache of records
+_RESULT_BYTES = 100e6  # and that of the results built from them
+
+_reads: ContextVar[Reads | None] = ContextVar("reads", default=None)
+_ticks = count(1)
+_ANY = object()  # stands for any value but None
+
+
+class Derived(Generic[Value]):
+    """A value computed from stored results. It is computed again only when something that it read changes.
+
+    `compute` may use other Derived values. Threads that ask at the same time share one computation.
+    """
+
+    def __init__(self, compute: Callable[[], Value]) -> None:
+        self._compute = compute
+        self._lock = threading.Lock()
+        self._latest: tuple[Value, Reads] | None = None
+
+    def get(self) -> Value:
+        outer = _reads.get()
+        with self._lock:
+            if self._latest is None or not _still_true(self._latest[1]):
+                reads: Reads = {}
+                token = _reads.set(reads)
+                try:
+                    self._latest = self._compute(), reads
+                finally:
+                    _reads.reset(token)
+                    if outer is not None:  # also after an exception, which the caller may turn into a note
+                        _note(outer, reads)
+            elif outer is not None:
+                _note(outer, self._latest[1])
+            return self._latest[0]
+
+
+def derived(maxsize: int) -> Callable[[Callable[..., Value]], Any]:
+    """An `lru_cache` for a function that reads stored results."""
+
+    def decorate(function: Callable[..., Value]) -> Any:
+        @lru_cache(maxsize)
+        def entry(*arguments: Hashable) -> Derived[Value]:
+            return Derived(partial(function, *arguments))
+
+        call: Any = wraps(function)(lambda *arguments: entry(*arguments).get())
+        call.cache_clear = entry.cache_clear
+        return call
+
+    return decorate
+
+
+def _note(outer: Reads, reads: Reads) -> None:
+    for question, answer in reads.items():
+        outer.setdefault(question, answer)  # the oldest answer is the one that can be out of date
+
+
+def _still_true(reads: Reads) -> bool:
+    for stored in {question[0] for question in reads}:
+        stored._catch_up()
+    return all(method(stored, *arguments) == answer for (stored, method, *arguments), answer in reads.items())
+
+
+def _bytes(records: Mapping[int, Record]) -> int:
+    first = next(iter(records.values()), {})
+    return 1000 + len(records) * sum(array.nbytes + 200 for array in first.values())
 
 
 class Stored:
-    """Shared by every visitor of a process."""
+    """A store's keys and results, cached. One is shared by all the visitors of a process."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._reading = threading.Lock()
-        self._thread = threading.local()
-        self._index = lru_cache(maxsize=8)(self._read_index)
-        self._matches = lru_cache(maxsize=256)(self._match)
-        self._results: dict[Hashable, tuple[Hashable, Any]] = {}
+        self._lock = threading.RLock()
+        self._stamp: bytes | None = None
+        self._keys: dict[str, Key] = {}
+        self._versions: dict[str, int] = {}  # by digest; it rises whenever the key's seeds change
+        self._holding: defaultdict[tuple[str, Hashable], set[str]] = defaultdict(set)  # by (name, value)
+        self._matches: LRUCache[Wanted, tuple[str, ...]] = LRUCache(1024)
+        self._records: LRUCache[str, Any] = LRUCache(_RECORD_BYTES, lambda entry: _bytes(entry[1]))
+        self._results: LRUCache[Hashable, Any] = LRUCache(_RESULT_BYTES, lambda entry: entry[2])
+
+    def keys(self, kind: str, **wanted: Hashable) -> list[Key]:
+        """The keys of one kind that have results and hold these values. None also matches a missing name."""
+        with self._lock:
+            digests = self._ask(Stored._match, frozenset({"kind": kind, **wanted}.items()))
+            return [self._keys[digest] for digest in digests]
+
+    def values_of(self, name: str, kind: str, **wanted: Hashable) -> list[Any]:
+        """The values, in order, that one setting takes in those keys."""
+        return sorted({key.get(name) for key in self.keys(kind, **wanted)} - {None})  # type: ignore[type-var]
+
+    def records(self, key: Key) -> dict[int, Record]:
+        """Every stored seed of a key, in order. Do not change them."""
+        digest = key_digest(key)
+        version = self.version(digest)
+        with self._lock:
+            cached_version, records = self._records.get(digest, (0, {}))
+        if version != cached_version:
+            records = self.store.load(key, known=records) if version else {}
+            self._cache(self._records, digest, (version, records))
+        return records
+
+    def result(self, task: Task, build: Callable[[Any, list[Record]], Value]) -> Value | None:
+        """`build(task, records)` for all the stored seeds of a task, or None if it has none."""
+        key = task.key()
+        digest = key_digest(key)
+        version = self.version(digest)
+        with self._lock:
+            cached_version, result, _ = self._results.get((digest, build), (0, None, 0))
+        if version != cached_version:
+            records = self.records(key)
+            result = build(task, list(records.values())) if records else None
+            self._cache(self._results, (digest, build), (version, result, _bytes(records)))
+        return result
+
+    def version(self, digest: str) -> int:
+        """A number that changes whenever a key's seeds do. It is 0 for a key without any."""
+        return self._ask(Stored._version, digest)
 
     def stamp(self) -> bytes:
-        """The store's stamp, which belongs in the key of anything remembered from it."""
-        held = getattr(self._thread, "stamp", None)
-        return self.store.stamp() if held is None else held
+        return self.store.stamp()
 
     @contextmanager
     def as_of(self, stamp: bytes | None) -> Iterator[None]:
-        """Let this thread go on using what was remembered under an earlier stamp."""
-        self._thread.stamp = stamp
-        try:
-            yield
-        finally:
-            self._thread.stamp = None
+        yield
 
-    def keys(self, kind: str, **wanted: Hashable) -> list[Key]:
-        """The keys of one kind that have results and hold these values."""
-        return self._matches(self.stamp(), kind, tuple(wanted.items()))
+    def _ask(self, method: Callable[..., Value], *arguments: Hashable) -> Value:
+        """Answer a question, and note it for the Derived value that is being computed."""
+        reads = _reads.get()
+        if reads is None or (self, Stored._catch_up) not in reads:  # look at the disk once for each chart
+            self._catch_up()
+        answer = method(self, *arguments)
+        if reads is not None:
+            reads[self, Stored._catch_up] = None
+            reads.setdefault((self, method, *arguments), answer)
+        return answer
 
-    def values_of(self, name: str, kind: str, **wanted: Hashable) -> list[float]:
-        """The values, in order, that one setting takes in those keys."""
-        return sorted({key[name] for key in self.keys(kind, **wanted)} - {None})
+    def _version(self, digest: str) -> int:
+        with self._lock:
+            return self._versions.get(digest, 0)
 
-    def result(self, task: Task, build: Callable[[Any, list[Record]], Built]) -> Built | None:
-        """`build(task, records)` for all the stored seeds of a task, or None if it has none."""
-        key = task.key()
-        name = (build, *key.items())
-        stamp = self.stamp()
-        known = self._results.get(name)
-        if known is None or known[0] != stamp:
-            records = list(self.store.load(key).values())
-            if len(self._results) >= 1000:
-                self._results.clear()
-            known = self._results[name] = (stamp, build(task, records) if records else None)
-        return known[1]
+    def _match(self, wanted: Wanted) -> tuple[str, ...]:
+        with self._lock:
+            if wanted not in self._matches:
+                given = sorted(
+                    (self._holding.get(item, set()) for item in wanted if item[1] is not None), key=len
+                )
+                unset = (self._holding.get((name, _ANY), set()) for name, value in wanted if value is None)
+                self._matches[wanted] = tuple(sorted(given[0].intersection(*given[1:]).difference(*unset)))
+            return self._matches[wanted]
 
-    def _read_index(self, stamp: bytes, kind: str) -> list[Key]:
-        return self.store.keys(kind)
+    def _catch_up(self) -> None:
+        """Take in what any process has written since the last call."""
+        if self.store.stamp() == self._stamp:
+            return
+        with self._lock:
+            self._stamp, changed, afresh = self.store.changes(self._stamp)
+            if afresh:
+                caches = self._matches, self._records, self._results
+                for each in self._keys, self._versions, self._holding, *caches:
+                    each.clear()
+            for digest, key in changed.items():
+                self._versions[digest] = next(_ticks)
+                if digest not in self._keys:
+                    self._add(digest, key)
 
-    def _match(self, stamp: bytes, kind: str, wanted: tuple[tuple[str, Hashable], ...]) -> list[Key]:
-        with self._reading:
-            keys = self._index(stamp, kind)
-        fixed = dict(wanted).items()
-        return [key for key in keys if key.items() >= fixed]
+    def _add(self, digest: str, key: Key) -> None:
+        self._keys[digest] = key
+        self._matches.clear()
+        for name, value in key.items():
+            if value is not None and isinstance(value, Hashable):
+                self._holding[name, value].add(digest)
+                self._holding[name, _ANY].add(digest)
+
+    def _cache(self, cache: LRUCache[Any, Any], name: Hashable, entry: Any) -> None:
+        with self._lock:
+            if cache.getsizeof(entry) <= cache.maxsize:
+                cache[name] = entry

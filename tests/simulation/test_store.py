@@ -61,7 +61,7 @@ ARRAYS = arrays.arrays(NUMERIC, arrays.array_shapes(min_dims=0, min_side=0, max_
 def test_any_records_come_back_bit_for_bit(records):
     found = {}
     for block, data in blocks.pack(KEY, records):
-        found |= blocks.unpack(block, data)[1]
+        found |= blocks.unpack(block, data).records
     assert set(found) == set(records)
     assert all(same(found[seed], records[seed]) for seed in records)
 

@@ -98,6 +98,7 @@ def test_other_compression_is_refused(tmp_path):
 def test_a_corrupted_archive_is_refused_or_right(tmp_path, position, inserted, removed):
     path, store = tmp_path / "a.zip", Store(archives=())
     store.clear()
+    path.unlink(missing_ok=True)
     archive.write(path, [(KEY, RECORDS)])
     data = path.read_bytes()
     position %= len(data)

@@ -9,12 +9,14 @@ import click
 import numpy as np
 
 from phasescope.simulation.campaign import WORKERS, write_archive
+from phasescope.simulation.storage.blocks import key_digest
 from phasescope.simulation.store import Store
 from phasescope_app.cli.options import option
 from phasescope_app.cli.output import Output, check_writable, output_options, progress, tell
 from phasescope_app.export.tables import Table, joined, table_of, text_blocks
 
 ARCHIVES = ("shallow", "deep")
+_ID_LENGTH = 10
 _LONGEST = 28  # characters of a list of values in the readable table
 
 
@@ -30,6 +32,7 @@ def cache(context: click.Context) -> None:
       phasescope cache list --shipped --csv
       phasescope cache export runs.zip
       phasescope cache import runs.zip
+      phasescope cache remove --damaged
     """
     if context.invoked_subcommand is None:
         _list(False, Output("text", None))
@@ -49,6 +52,7 @@ def _list(shipped: bool, output: Output) -> None:
     kinds: dict[str, list[dict[str, Any]]] = {}
     for key, seeds in sorted(index, key=lambda entry: _order(entry[0])):
         row = {name: value for name, value in key.items() if value is not None} | {"seeds": seeds}
+        row["id"] = key_digest(key)[:_ID_LENGTH]
         kinds.setdefault(str(key.get("kind")), []).append(row)
     if output.form != "text" or output.path:
         rows = [row for rows in kinds.values() for row in rows]
@@ -99,6 +103,33 @@ def import_results(files: tuple[Path, ...]) -> None:
 
 
 @cache.command()
+@click.argument("ids", nargs=-1)
+@click.option("--damaged", is_flag=True, help="Remove what `cache check` reports, and keep every sound seed.")
+def remove(ids: tuple[str, ...], damaged: bool) -> None:
+    """Delete single results. `cache list` shows their IDS."""
+    if not ids and not damaged:
+        raise click.UsageError("give the id of a result, or --damaged")
+    store = Store()
+    for digest in dict.fromkeys([_digest(store, given) for given in ids]):
+        click.echo(f"Deleted the {store.remove(digest):,} seeds of {digest[:_ID_LENGTH]}.")
+    if damaged:
+        click.echo(f"Deleted {store.remove_damaged():,} damaged files.")
+
+
+def _digest(store: Store, given: str) -> str:
+    if len(given) < _ID_LENGTH:
+        raise click.UsageError(f"an id has at least {_ID_LENGTH} characters; got {given!r}")
+    found = [digest for digest in store.entries() if digest.startswith(given.lower())]
+    if len(found) > 1:
+        raise click.UsageError(f"{given} could mean {' or '.join(found)}")
+    if not found:
+        raise click.ClickException(
+            f"{store.folder} holds no result {given!r}; shipped results cannot be removed"
+        )
+    return found[0]
+
+
+@cache.command()
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 def clear(yes: bool) -> None:
     """Delete your results. The shipped ones stay."""
@@ -118,7 +149,9 @@ def check() -> None:
     faults = Store().damaged()
     click.echo("\n".join(faults) or "No damage found.")
     if faults:
-        raise click.ClickException(f"entries that cannot be read: {len(faults)}")
+        raise click.ClickException(
+            f"entries that cannot be read: {len(faults)}; see `cache remove --damaged`"
+        )
 
 
 @cache.command()

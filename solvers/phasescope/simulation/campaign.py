@@ -14,9 +14,9 @@ from phasescope.settings import Number
 from phasescope.simulation import executors
 from phasescope.simulation.executors import Batch
 from phasescope.simulation.storage import archive
-from phasescope.simulation.storage.blocks import Key, key_digest
+from phasescope.simulation.storage.blocks import key_digest
 from phasescope.simulation.store import Store, StoreError, StoreWarning
-from phasescope.simulation.task import Record, Task
+from phasescope.simulation.task import Key, Record, Task
 from phasescope.simulation.workers import IDLE_BYTES, WorkerLost, batch_size
 
 __all__ = ["SEEDS", "WORKERS", "WorkerLost", "run_campaign", "write_archive"]

@@ -3,28 +3,48 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 import platformdirs
 
-from phasescope.simulation.storage import archive, blocks
+from phasescope.output import PathLike
+from phasescope.simulation.storage import archive, blocks, merging
 from phasescope.simulation.storage.archive import Archive, ArchiveError
-from phasescope.simulation.storage.blocks import Block, Key, StoreError, StoreWarning, key_digest
+from phasescope.simulation.storage.blocks import Block, StoreError, StoreWarning, key_digest
 from phasescope.simulation.storage.folder import Folder, cause
-from phasescope.simulation.task import Record
+from phasescope.simulation.task import Key, Record
 
 __all__ = ["ArchiveError", "Store", "StoreError", "StoreWarning"]
 
 Source = Folder | Archive
-PathLike = str | os.PathLike[str]
+Faults = dict[tuple[str, Block], str]
+"""What is wrong with blocks, by their source's label and their place."""
+
+_LISTINGS = 20  # how often a reader lists a key again, when its blocks are merged under it
 
 
 class Store:
     """Results that any number of threads and processes can read and add to. Reading writes nothing.
 
-    `folder` defaults to PHASESCOPE_CACHE, or else to the user's cache folder. A save that would take
-    it past `max_bytes` is refused. `archives` replaces the shipped archives; pass () for none.
+    Parameters
+    ----------
+    folder : path, optional
+        Where results are written. The default is PHASESCOPE_CACHE, or else the user's cache folder.
+    max_bytes : float, optional
+        A save that would take the folder past this size is refused.
+    archives : sequence of paths, optional
+        Archives to read in place of the shipped ones; pass () for none.
+
+    Examples
+    --------
+    >>> store, key = Store(), {"kind": "example", "d": 100}
+    >>> store.save(key, 0, {"risk": 0.25})
+    >>> float(store.load(key)[0]["risk"])
+    0.25
+    >>> store.remove(key)
+    1
     """
 
     def __init__(
@@ -39,7 +59,7 @@ class Store:
         self._own = Folder(self.folder, max_bytes)
         self._archive_paths = archives
         self._keys: dict[str, Key] = {}
-        self._unreadable: set[tuple[str, Block]] = set()
+        self._faulty: set[tuple[str, Block]] = set()
 
     def __repr__(self) -> str:
         return f"Store({str(self.folder)!r})"
@@ -59,9 +79,12 @@ class Store:
         paths = map(Path, self._archive_paths)
         return [*(archive.in_memory(path.read_bytes(), path.name) for path in paths), self._own]
 
-    def load(self, key: Key) -> dict[int, Record]:
-        """Every stored seed of a key, in order. Damaged entries are skipped with a StoreWarning."""
-        return self._load(key_digest(key), self._sources)
+    def load(self, key: Key, known: Mapping[int, Record] | None = None) -> dict[int, Record]:
+        """Every stored seed of a key, in order. Damaged entries are skipped with a StoreWarning.
+
+        Pass the result of an earlier call as `known`, and only the blocks with new seeds are read.
+        """
+        return self._load(key_digest(key), self._sources, known)
 
     def seeds(self, key: Key) -> set[int]:
         """The stored seeds of a key, without reading them: damage counts only once `load` has met it."""
@@ -75,20 +98,38 @@ class Store:
         """Like `save`, with one file for each run of consecutive seeds."""
         for block, data in blocks.pack(key, records):
             self._own.write(block, data)
-            self._unreadable.discard((self._own.label, block))
+        merging.merge(self._own, key_digest(key))
+
+    def merge(self) -> None:
+        """Merge the small files of every key. A save does so for its own key."""
+        for digest in self._own.digests():
+            merging.merge(self._own, digest)
 
     def index(self, kind: str | None = None, *, shipped: bool = True) -> list[tuple[Key, int]]:
         """Each key, or each of one kind, with its number of seeds. `shipped=False` lists the folder alone."""
-        found = self._listing(kind, self._sources if shipped else [self._own])
-        return [(key, len(seeds)) for key, digest, held in found if (seeds := self._seeds(digest, held))]
+        sources = self._sources if shipped else [self._own]
+        found = (
+            (key, digest) for digest, key in self._listing(sources).items() if kind in (None, key["kind"])
+        )
+        return [(dict(key), len(seeds)) for key, digest in found if (seeds := self._seeds(digest, sources))]
 
     def keys(self, kind: str | None = None) -> list[Key]:
         """Like `index`, but far quicker for not counting the seeds."""
-        return [key for key, _, _ in self._listing(kind, self._sources)]
+        return [dict(key) for key in self._listing(self._sources).values() if kind in (None, key["kind"])]
 
     def stamp(self) -> bytes:
         """A token, read in microseconds, that changes whenever any process changes the store."""
-        return self._own.stamp()
+        return self._own.journal.changes(None)[0]
+
+    def changes(self, since: bytes | None) -> tuple[bytes, dict[str, Key], bool]:
+        """The present stamp, the keys that have gained seeds since an earlier stamp, and False.
+
+        If more may have happened, such as a removal, it gives all keys and True. Keys come by their digests.
+        """
+        stamp, digests = self._own.journal.changes(since)
+        if digests is None:
+            return stamp, self._listing(self._sources), True
+        return stamp, {digest: key for digest in digests if (key := self._key(digest, self._own))}, False
 
     def size(self) -> int:
         """The bytes that the folder's results take on disk."""
@@ -97,13 +138,13 @@ class Store:
     def damaged(self, key: Key | None = None) -> list[str]:
         """Check one key, or everything. Returns a message for each skipped entry not yet rerun."""
         if key is not None:
-            return self._read(key_digest(key), self._sources)[1]
+            return _messages(self._read(key_digest(key), self._sources)[1])
         digests = dict.fromkeys(digest for source in self._sources for digest in source.digests())
         newer = [
             f"skipped {self.folder / f'results-{version}'}: {blocks.newer_format(version)}"
             for version in self._own.newer_formats()
         ]
-        return newer + [fault for digest in digests for fault in self._read(digest, self._sources)[1]]
+        return newer + [text for each in digests for text in _messages(self._read(each, self._sources)[1])]
 
     def export(self, path: PathLike) -> int:
         """Write the folder's results, not the shipped ones, as an archive. Returns the number of seeds."""
@@ -120,35 +161,53 @@ class Store:
                 source = Archive(file, str(path))
                 for digest in source.digests():
                     for block in source.blocks(digest):
-                        blocks.unpack(block, source.read(block))
+                        if fault := blocks.unpack(block, source.read(block)).fault:
+                            raise ValueError(f"{fault}, in {block.name}")
                 return sum(self._import(source, digest) for digest in source.digests())
         except StoreError:
             raise
         except (ValueError, OSError) as error:
             raise ArchiveError(f"cannot import {path}: {cause(error)}", reason=cause(error)) from None
 
+    def entries(self) -> list[str]:
+        """The digests in the folder, those of damaged results included."""
+        return self._own.digests()
+
+    def remove(self, key: Key | str) -> int:
+        """Remove one key, or the key with this digest, from the folder. Returns the number of seeds."""
+        found = self._own.blocks(key if isinstance(key, str) and key in self.entries() else key_digest(key))
+        self._own.remove(found)
+        return len({seed for block in found for seed in block.seeds})
+
+    def remove_damaged(self) -> int:
+        """Remove the folder's damaged files, but for the sound seeds in them. Returns the number of files."""
+        removed = 0
+        for digest in self._own.digests():
+            for block in self._own.blocks(digest):
+                try:
+                    key, records, fault = blocks.unpack(block, self._own.read(block))
+                except OSError:  # a file that cannot be opened now may be sound
+                    continue
+                if fault.startswith(blocks.DAMAGED):
+                    for part in blocks.pack(key, records) if records else ():
+                        self._own.write(*part)
+                    self._own.remove([block])
+                    removed += 1
+        return removed
+
     def clear(self) -> None:
         """Remove the folder's results. Other files in it, and the shipped results, stay."""
         self._own.clear()
-        self._unreadable.clear()
 
-    def _listing(
-        self, kind: str | None, sources: Iterable[Source]
-    ) -> Iterator[tuple[Key, str, list[Source]]]:
-        holders: dict[str, list[Source]] = {}
-        for source in sources:
-            for digest in source.digests():
-                holders.setdefault(digest, []).append(source)
-        for digest, held in holders.items():
-            key = self._key(digest, held[0])
-            if key and kind in (None, key.get("kind")):
-                yield dict(key), digest, held
+    def _listing(self, sources: Iterable[Source]) -> dict[str, Key]:
+        found = ((digest, self._key(digest, source)) for source in sources for digest in source.digests())
+        return {digest: key for digest, key in found if key}
 
     def _import(self, source: Archive, digest: str) -> int:
         stored = set(self._read(digest, self._sources)[0])
         before = len(stored)
         for block in source.blocks(digest):
-            key, records = blocks.unpack(block, source.read(block))
+            key, records, _ = blocks.unpack(block, source.read(block))
             self.save_many(key, {seed: record for seed, record in records.items() if seed not in stored})
             stored.update(records)
         return len(stored) - before
@@ -157,49 +216,76 @@ class Store:
         if isinstance(source, Archive):
             return source.keys[digest]
         if digest not in self._keys:
-            any(records for _, records, _ in self._blocks(digest, source))  # reads up to the first sound one
+            any(records for _, records, _ in self._blocks(digest, source, {}))  # up to the first sound one
         return self._keys.get(digest)
 
     def _seeds(self, digest: str, sources: Iterable[Source]) -> set[int]:
         seeds: set[int] = set()
         for source in sources:
             for block in source.blocks(digest):
-                # Another process may have repaired the block since, so damage is checked again.
-                if (source.label, block) not in self._unreadable or self._unpack(source, block)[0]:
+                if (source.label, block) not in self._faulty:
                     seeds.update(block.seeds)
+                else:  # another process may have repaired it since
+                    with suppress(FileNotFoundError):
+                        seeds.update(self._unpack(source, block)[0])
         return seeds
 
-    def _load(self, digest: str, sources: Iterable[Source]) -> dict[int, Record]:
-        records, faults = self._read(digest, sources)
-        for fault in faults:
-            warnings.warn(fault, StoreWarning, stacklevel=3)
+    def _load(
+        self, digest: str, sources: Iterable[Source], known: Mapping[int, Record] | None = None
+    ) -> dict[int, Record]:
+        records, faults = self._read(digest, sources, known)
+        for message in _messages(faults):
+            warnings.warn(message, StoreWarning, stacklevel=3)
         return records
 
-    def _read(self, digest: str, sources: Iterable[Source]) -> tuple[dict[int, Record], list[str]]:
+    def _read(
+        self, digest: str, sources: Iterable[Source], known: Mapping[int, Record] | None = None
+    ) -> tuple[dict[int, Record], Faults]:
+        """A key's records, and the faults of those blocks whose seeds no other block supplies."""
         records: dict[int, Record] = {}
-        faults = []
-        for source in sources:
-            for block, found, fault in self._blocks(digest, source):
-                for seed, record in found.items():
-                    records.setdefault(seed, record)
+        faults: Faults = {}
+        for source in reversed(list(sources)):  # where two hold a seed, the first source has the last word
+            for block, found, fault in self._blocks(digest, source, known or {}):
+                records |= found
                 if fault:
-                    faults.append((block, fault))
-        unrepaired = [fault for block, fault in faults if not all(seed in records for seed in block.seeds)]
-        return dict(sorted(records.items())), unrepaired
+                    faults[source.label, block] = fault
+        unrepaired = {at: fault for at, fault in faults.items() if not records.keys() >= set(at[1].seeds)}
+        return {seed: records[seed] for seed in sorted(records)}, unrepaired
 
-    def _blocks(self, digest: str, source: Source) -> Iterator[tuple[Block, dict[int, Record], str]]:
-        for block in source.blocks(digest):
-            yield block, *self._unpack(source, block)
+    def _blocks(
+        self, digest: str, source: Source, known: Mapping[int, Record]
+    ) -> Iterator[tuple[Block, dict[int, Record], str]]:
+        seen: set[Block] = set()
+        for _ in range(_LISTINGS):
+            vanished = False
+            for block in blocks.widest_first(set(source.blocks(digest)) - seen):
+                try:
+                    if all(map(known.__contains__, block.seeds)):
+                        yield block, {seed: known[seed] for seed in block.seeds}, ""
+                    else:
+                        yield block, *self._unpack(source, block)
+                    seen.add(block)
+                except FileNotFoundError:  # it was merged into a block that the next listing will show
+                    vanished = True
+            if not vanished:
+                return
 
     def _unpack(self, source: Source, block: Block) -> tuple[dict[int, Record], str]:
-        """A block's records, or none and the reason."""
+        """A block's sound records, and what is wrong with the others."""
         try:
-            self._keys[block.digest], records = blocks.unpack(block, source.read(block))
-        except FileNotFoundError:  # cleared since it was listed
-            return {}, ""
+            key, records, fault = blocks.unpack(block, source.read(block))
+        except FileNotFoundError:
+            raise
         except (ValueError, OSError) as error:
-            self._unreadable.add((source.label, block))
-            place = f"{source.label}/{block.name}"
-            return {}, f"skipped {place}: {cause(error)}. Its seeds run again when they are next asked for"
-        self._unreadable.discard((source.label, block))
-        return records, ""
+            key, records, fault = {}, {}, cause(error)
+        if records:
+            self._keys[block.digest] = key
+        (self._faulty.add if fault else self._faulty.discard)((source.label, block))
+        return records, fault
+
+
+def _messages(faults: Faults) -> list[str]:
+    return [
+        f"skipped {label}/{block.name}: {fault}. Its seeds run again when they are next asked for"
+        for (label, block), fault in faults.items()
+    ]

@@ -5,6 +5,9 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
+Key = dict[str, Any]
+Layout = dict[str, tuple[int, ...]]
+"""The shape of each array in a record."""
 Record = dict[str, NDArray[Any]]
 """One seed's result: named numeric arrays, with scalars as arrays of no dimension."""
 
@@ -20,7 +23,7 @@ class Cost:
 class Task(Protocol):
     """One experiment, to be repeated over seeds 0, 1, 2, … It can be sent to another process."""
 
-    def key(self) -> dict[str, Any]:
+    def key(self) -> Key:
         """Everything but the seed that determines the result, as flat JSON values.
 
         It holds "kind", the name of the experiment, and "recipe", a number that rises whenever

@@ -22,10 +22,11 @@ from phasescope.simulation.deep.trials import (
     estimate,
     stack,
     standard_error,
+    teacher_from,
     teacher_key,
 )
 from phasescope.simulation.store import Store
-from phasescope.simulation.task import Cost, Record
+from phasescope.simulation.task import Cost, Key, Layout, Record
 
 _EDGES = np.linspace(-4.5, 4.5, 61)
 _NORMAL_QUANTILES = np.linspace(-3.5, 3.5, 71)
@@ -50,6 +51,23 @@ class EquivalenceTask:
     def key(self) -> dict[str, Any]:
         sizes = {"d": self.d, "inputs": self.inputs}
         return {"kind": "deep_equivalence", "recipe": 1, **teacher_key(self.teacher), **sizes}
+
+    @classmethod
+    def from_key(cls, key: Key) -> "EquivalenceTask":
+        """The task that has this key."""
+        return cls(teacher_from(key), key["d"], key["inputs"])
+
+    def layout(self) -> Layout:
+        depth, corner = len(self.teacher.layers), min(_CORNER, self.d)
+        return {
+            "discrepancy": (depth,),
+            "systematic": (depth,),
+            "entries": (2, depth, corner * (corner + 1) // 2),
+            "eigenvalues": (2, depth, self.d),
+            "density": (_EDGES.size - 1,),
+            "quantiles": _NORMAL_QUANTILES.shape,
+            "variance_ratio": (),
+        }
 
     def cost(self) -> Cost:
         d, depth = self.d, len(self.teacher.layers)
@@ -138,7 +156,7 @@ class Equivalence(Result):
     @classmethod
     def from_records(cls, task: EquivalenceTask, records: Records) -> "Equivalence":
         """The result of whichever seeds `records` holds."""
-        seeds, data = stack(records)
+        seeds, data = stack(records, task.layout())
         mean = {name: values.mean(axis=0, dtype=np.float64) for name, values in data.items()}
         return cls(
             layer=np.arange(1, len(task.teacher.layers) + 1),

@@ -14,8 +14,16 @@ from phasescope.settings import Floats, number_text
 from phasescope.simulation.deep import learners
 from phasescope.simulation.deep.kernels import kernel_matrix
 from phasescope.simulation.deep.network import BLOCK, Network, apply_layer, draw_weights, input_variances
-from phasescope.simulation.deep.trials import Stream, check_cost, estimate, layers_text, teacher_key
-from phasescope.simulation.task import Cost, Record
+from phasescope.simulation.deep.trials import (
+    Stream,
+    check_cost,
+    estimate,
+    layers_from,
+    layers_text,
+    teacher_from,
+    teacher_key,
+)
+from phasescope.simulation.task import Cost, Key, Layout, Record
 
 MAX_POINTS = 1000
 
@@ -80,6 +88,31 @@ class CurveTask:
         if self.width_ratio is not None:
             key["width_ratio"] = _text(self.width_ratio)
         return key
+
+    @classmethod
+    def from_key(cls, key: Key) -> "CurveTask":
+        """The task that has this key."""
+
+        def numbers(name: str, otherwise: Any) -> Any:
+            text = key.get(name, settings.OPTIMAL)
+            return otherwise if text == settings.OPTIMAL else np.array(text.split(), dtype=float)
+
+        ratio = settings.TEACHER_WIDTH_RATIO  # the key's width is rounded, so its ratio may be past a limit
+        return cls(
+            teacher_from(key),
+            key["method"],
+            numbers("alpha", None),
+            numbers("weight_decay", settings.OPTIMAL),
+            layers_from(key["features"])[0] if "features" in key else None,
+            numbers("width_ratio", None),
+            d=key["d"],
+            teacher_width_ratio=min(max(key["teacher_width"] / key["d"], ratio.low), ratio.high),
+            test_samples=key["test_samples"],
+        )
+
+    def layout(self) -> Layout:
+        angle = () if self.method in settings.METHODS["regression"] else ("angle_error",)
+        return dict.fromkeys(("weight_decay", "converged", "error", *angle), (self.alpha.size,))
 
     def cost(self) -> Cost:
         d, width, depth = self.d, self.teacher_width, len(self.teacher.layers)

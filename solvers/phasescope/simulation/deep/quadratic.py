@@ -1,7 +1,7 @@
 """Ridge, a kernel and a trained network with of order d² samples: experiment only, with no theory."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from phasescope.simulation.deep.kernels import kernel_matrix
 from phasescope.simulation.deep.network import ACTIVATIONS, draw_weights
 from phasescope.simulation.deep.trials import Records, Stream, check_cost, estimate, stack
 from phasescope.simulation.store import Store
-from phasescope.simulation.task import Cost, Record
+from phasescope.simulation.task import Cost, Key, Layout, Record
 
 STUDENTS = ("ridge", "kernel", "network")
 RIDGE_PENALTIES = (1e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
@@ -64,6 +64,15 @@ class QuadraticTask:
             **asdict(self),
             "samples": " ".join(map(str, self.samples)),
         }
+
+    @classmethod
+    def from_key(cls, key: Key) -> "QuadraticTask":
+        """The task that has this key."""
+        given = {each.name: key[each.name] for each in fields(cls)}
+        return cls(**given | {"samples": np.array(key["samples"].split(), dtype=float)})
+
+    def layout(self) -> Layout:
+        return dict.fromkeys((*STUDENTS, "ridge_penalty", "kernel_penalty"), (len(self.samples),))
 
     def cost(self) -> Cost:
         most, passes = max(self.samples), self.epochs * sum(self.samples) * self.student_width
@@ -150,7 +159,7 @@ class QuadraticSamples(Result):
     @classmethod
     def from_records(cls, task: QuadraticTask, records: Records) -> "QuadraticSamples":
         """The result of whichever seeds `records` holds."""
-        seeds, data = stack(records)
+        seeds, data = stack(records, task.layout())
         return cls(
             samples=np.array(task.samples),
             **{name: np.median(data[name], axis=0) for name in STUDENTS},

@@ -47,7 +47,7 @@ class Simulation(MethodResult):
     @classmethod
     def from_records(cls, task: CurveTask, records: Records) -> "Simulation":
         """The result of whichever seeds `records` holds."""
-        seeds, flat = stack(records)
+        seeds, flat = stack(records, task.layout())
         data = {name: values.reshape(len(seeds), *task.shape) for name, values in flat.items()}
         return cls(
             method=task.method,

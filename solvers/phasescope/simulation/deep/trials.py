@@ -10,7 +10,7 @@ import numpy as np
 from phasescope.deep import settings
 from phasescope.deep.teacher import Layer, Teacher
 from phasescope.settings import Floats
-from phasescope.simulation.task import Cost, Record
+from phasescope.simulation.task import Cost, Key, Layout, Record
 
 Records = Mapping[int, Record] | Sequence[Record]
 """Records by seed, as the store gives them, or a list of those of seeds 0, 1, 2, …"""
@@ -65,13 +65,23 @@ def teacher_key(teacher: Teacher) -> dict[str, Any]:
     }
 
 
-def stack(records: Records) -> tuple[tuple[int, ...], Record]:
-    """The seeds in order, and each named array with a first axis over them."""
+def layers_from(text: str) -> list[Layer]:
+    return [Layer(*values) for values in settings.LAYERS.parse(text)]
+
+
+def teacher_from(key: Key) -> Teacher:
+    """The inverse of `teacher_key`."""
+    spectrum = settings.INPUT_SPECTRUM.parse(key["input_spectrum"])
+    return Teacher(layers_from(key["layers"]), key["readout_variance"], key["noise"], spectrum)
+
+
+def stack(records: Records, layout: Layout) -> tuple[tuple[int, ...], Record]:
+    """The seeds in order, and each array of the layout with a first axis over them."""
     by_seed = records if isinstance(records, Mapping) else dict(enumerate(records))
     if not by_seed:
         raise ValueError("records must hold at least one seed; got none")
     seeds = tuple(sorted(by_seed))
-    return seeds, {name: np.stack([by_seed[seed][name] for seed in seeds]) for name in by_seed[seeds[0]]}
+    return seeds, {name: np.stack([by_seed[seed][name] for seed in seeds]) for name in layout}
 
 
 def standard_error(values: Floats) -> Floats:

@@ -2,20 +2,21 @@
 
 import io
 import json
-import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import BinaryIO
 
+from phasescope.output import PathLike, whole_file
 from phasescope.settings import quote
 from phasescope.simulation.storage import blocks
-from phasescope.simulation.storage.blocks import Block, Key, StoreError
-from phasescope.simulation.storage.folder import cause, whole_file
-from phasescope.simulation.task import Record
+from phasescope.simulation.storage.blocks import Block, StoreError
+from phasescope.simulation.storage.folder import cause
+from phasescope.simulation.task import Key, Record
 
 MAX_BYTES = 4 * 10**9
 MAX_SEEDS = 10**7
@@ -89,19 +90,38 @@ class Archive:
             version = keys = None
         if type(version) is int and version > blocks.FORMAT:
             raise ValueError(blocks.newer_format(version))
-        if version != 1 or not isinstance(keys, dict) or not all(type(key) is dict for key in keys.values()):
+        if version != 1 or not isinstance(keys, dict) or not all(map(_is_key, keys.values())):
             raise ValueError(f"it is damaged ({_INDEX} is not a list of results)")
         return keys
 
 
-def write(path: str | os.PathLike[str], results: Iterable[tuple[Key, Mapping[int, Record]]]) -> int:
+def _is_key(key: object) -> bool:
+    return isinstance(key, dict) and isinstance(key.get("kind"), str)
+
+
+def check_replaceable(path: PathLike) -> None:
+    """Refuse a path that holds anything but an earlier archive, which a new one may replace."""
+    target = Path(path).expanduser()
+    if not target.exists():
+        return
+    if not target.is_file():
+        raise StoreError(f"cannot write {path}: it is not an ordinary file")
+    with suppress(*_ZIP_FAULTS), zipfile.ZipFile(target) as old:
+        names = set(old.namelist())
+        if _INDEX in names and all(name.endswith((".block", "/")) for name in names - {_INDEX}):
+            return
+    if target.stat().st_size:
+        raise StoreError(
+            f"cannot write {path}: it exists and is not an archive of results; choose another name"
+        )
+
+
+def write(path: PathLike, results: Iterable[tuple[Key, Mapping[int, Record]]]) -> int:
     """Write an archive, the same bytes for the same results. Returns the number of seeds."""
     keys, seeds = {}, 0
+    check_replaceable(path)
     try:
-        target = Path(path).resolve()
-        if target.exists() and not target.is_file():  # the rename would replace a device or a pipe
-            raise StoreError("it is not an ordinary file")
-        with whole_file(target) as file, zipfile.ZipFile(file, "w") as archive:
+        with whole_file(path) as file, zipfile.ZipFile(file, "w") as archive:
             for key, records in results:
                 for block, data in blocks.pack(key, records):
                     archive.writestr(zipfile.ZipInfo(block.name), data, zipfile.ZIP_DEFLATED)

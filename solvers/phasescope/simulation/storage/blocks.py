@@ -5,19 +5,21 @@ import json
 import math
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from phasescope.settings import quote
-from phasescope.simulation.task import Record
+from phasescope.simulation.storage import kinds
+from phasescope.simulation.task import Key, Record
 
 FORMAT = 1
 MAX_SEED = 10**9 - 1
 MAX_BLOCK_SEEDS = 10_000
 MAX_BLOCK_BYTES = 256 * 10**6
+DAMAGED = "it is damaged"
 DIGEST = re.compile(r"[0-9a-f]{32}")
 
 _SPLIT_BYTES = 16 * 10**6
@@ -26,8 +28,6 @@ _MAX_ARRAYS = 10**6
 _FIRST_LINE = re.compile(rb"phasescope results (\d{1,6})\n")
 _NAME = re.compile(r"(0|[1-9][0-9]{0,8})-(0|[1-9][0-9]{0,8})\.block")
 _DTYPE = re.compile(r"\|[biu]1|<[iuf][248]|<c(8|16)")
-
-Key = dict[str, Any]
 
 
 class StoreError(OSError):
@@ -53,6 +53,14 @@ class Block(NamedTuple):
         return f"{self.digest}/{self.seeds[0]}-{self.seeds[-1]}.block"
 
 
+class Contents(NamedTuple):
+    """The sound records of a block. If any are missing, `fault` says why."""
+
+    key: Key
+    records: dict[int, Record]
+    fault: str = ""
+
+
 def named(digest: str, name: str) -> Block | None:
     """The block that a file name stands for, if it is one of ours."""
     match = _NAME.fullmatch(name)
@@ -61,11 +69,16 @@ def named(digest: str, name: str) -> Block | None:
     return Block(digest, range(int(match[1]), int(match[2]) + 1))
 
 
+def widest_first(found: Iterable[Block]) -> list[Block]:
+    """The order in which to read blocks, so that a seed saved again replaces its copy in a merged block."""
+    return sorted(found, key=lambda block: -len(block.seeds))
+
+
 def newer_format(version: int) -> str:
     return f"it is in format {version} and this release reads up to format {FORMAT}; upgrade phasescope"
 
 
-def key_digest(key: Key) -> str:
+def key_digest(key: Any) -> str:
     """The name of a key. Order does not matter, and 100 is the same as 100.0."""
     if not isinstance(key, dict) or not isinstance(key.get("kind"), str):
         raise ValueError(f'a key must be a dict with a text "kind"; got {quote(key)}')
@@ -141,13 +154,28 @@ def _encode(key: Key, first: int, records: list[Record]) -> bytes:
     return data + zlib.crc32(data).to_bytes(4, "little")
 
 
-def unpack(block: Block, data: bytes) -> tuple[Key, dict[int, Record]]:
-    """A block's key and records, or a ValueError that says what is wrong with it."""
+def unpack(block: Block, data: bytes) -> Contents:
+    """Read a block, and check its records against their kind. Its bytes are not trusted."""
+    try:
+        key, groups = _parse(block, data)
+        layout = kinds.layout_of(block.digest, key)
+    except ValueError as error:
+        return Contents({}, {}, str(error))
+    records, fault, first = {}, "", block.seeds[0]
+    for count, arrays in groups:
+        sound, misfit = kinds.check(layout, arrays, count)
+        for row in np.flatnonzero(sound).tolist():
+            records[first + row] = {name: values[row, ...] for name, values in arrays.items()}
+        fault, first = fault or misfit, first + count
+    return Contents(key, records, fault and f"{DAMAGED} ({fault})")
+
+
+def _parse(block: Block, data: bytes) -> tuple[Key, list[tuple[int, Record]]]:
     first_line = _FIRST_LINE.match(data)
     if not first_line:
-        raise ValueError("it is damaged (not a block of results)")
+        raise ValueError(f"{DAMAGED} (not a block of results)")
     if zlib.crc32(memoryview(data)[:-4]) != int.from_bytes(data[-4:], "little"):
-        raise ValueError("it is damaged (wrong checksum)")
+        raise ValueError(f"{DAMAGED} (wrong checksum)")
     if int(first_line[1]) > FORMAT:
         raise ValueError(newer_format(int(first_line[1])))
     try:
@@ -156,34 +184,33 @@ def unpack(block: Block, data: bytes) -> tuple[Key, dict[int, Record]]:
         if key_digest(header["key"]) != block.digest or header["first"] != block.seeds[0]:
             raise ValueError("filed under another name")
         body = np.frombuffer(data, np.uint8)[end + 1 : -4]
-        records = _decode(header["groups"], body, len(block.seeds))
-        return header["key"], dict(zip(block.seeds, records, strict=True))
+        return header["key"], _decode(header["groups"], body, len(block.seeds))
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
-        raise ValueError("it is damaged (the header does not match the contents)") from None
+        raise ValueError(f"{DAMAGED} (the header does not match the contents)") from None
 
 
-def _decode(groups: list[dict[str, Any]], body: np.ndarray, seeds: int) -> list[Record]:
-    records: list[Record] = []
+def _decode(groups: list[dict[str, Any]], body: np.ndarray, seeds: int) -> list[tuple[int, Record]]:
+    """For each group, its number of seeds and its arrays, which have a first axis over those seeds."""
+    decoded = []
     start = arrays = 0
     for group in groups:
         count = group["seeds"]
-        if type(count) is not int or not 0 < count <= seeds - len(records):
+        if type(count) is not int or not 0 < count <= seeds:
             raise ValueError("wrong number of seeds")
+        seeds -= count
         arrays += count * len(group["arrays"])
         if arrays > _MAX_ARRAYS:
             raise ValueError("too many arrays")
-        alike: list[Record] = [{} for _ in range(count)]
+        stacked = {}
         for name, dtype, shape in group["arrays"]:
             sized = len(shape) < 32 and all(type(length) is int and length >= 0 for length in shape)
             if not (sized and isinstance(name, str) and _DTYPE.fullmatch(dtype)):
                 raise ValueError("not a numeric array")
             width, size = np.dtype(dtype).itemsize, count * math.prod(shape)
             planes = body[start : start + width * size].reshape(width, size)
-            values = np.stack(list(planes), axis=1).view(dtype).reshape(count, *shape)
+            stacked[name] = np.stack(list(planes), axis=1).view(dtype).reshape(count, *shape)
             start += width * size
-            for row, record in enumerate(alike):
-                record[name] = values[row, ...]
-        records += alike
-    if start != body.size:
-        raise ValueError("bytes left over")
-    return records
+        decoded.append((count, stacked))
+    if seeds or start != body.size:
+        raise ValueError("seeds or bytes left over")
+    return decoded

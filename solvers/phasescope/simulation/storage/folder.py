@@ -1,34 +1,16 @@
 """Blocks as files. Each appears whole, by a rename, so writers need no lock, on NFS too."""
 
 import os
-import secrets
-import time
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
 
+from phasescope.output import PARTIAL, whole_file
 from phasescope.simulation.storage.blocks import DIGEST, FORMAT, MAX_BLOCK_BYTES, Block, StoreError, named
+from phasescope.simulation.storage.journal import Journal
 
-_PARTIAL = ".partial"
 _DISK_BLOCK = 4096
-_RECOUNT_SECONDS = 10.0
-
-
-@contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """Write a file that is either complete or, after any fault, as it was before."""
-    partial = path.with_name(f".{secrets.token_hex(8)}{_PARTIAL}")
-    try:
-        with partial.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except BaseException:
-        with suppress(OSError):
-            partial.unlink()
-        raise
 
 
 def cause(error: Exception) -> str:
@@ -54,9 +36,11 @@ class Folder:
         self.path = path
         self.max_bytes = max_bytes
         self.label = str(path / f"results-{FORMAT}")
-        self._stamp_file = os.path.join(self.label, "stamp")
+        self.journal = Journal(os.path.join(self.label, "stamp"))
+        self._counting = threading.Lock()
+        self._counted: bytes | None = None  # the stamp at which the next two were right
+        self._used_by_key: dict[str, int] = {}
         self._used = 0
-        self._counted = -_RECOUNT_SECONDS
 
     def digests(self) -> list[str]:
         return sorted(filter(DIGEST.fullmatch, _names(self.label)))
@@ -69,35 +53,37 @@ class Folder:
         with open(f"{self.label}/{block.name}", "rb") as file:
             return file.read(min(os.fstat(file.fileno()).st_size, MAX_BLOCK_BYTES))
 
+    def length(self, block: Block) -> int:
+        return os.stat(f"{self.label}/{block.name}").st_size
+
     def newer_formats(self) -> list[int]:
         versions = (name.removeprefix("results-") for name in _names(str(self.path)) if "results-" in name)
         return [int(version) for version in versions if version.isdecimal() and int(version) > FORMAT]
 
-    def stamp(self) -> bytes:
-        try:
-            with open(self._stamp_file, "rb", buffering=0) as file:
-                return file.read(16)
-        except OSError:
-            return b""
+    def size(self, *, afresh: bool = False) -> int:
+        """Bytes on disk, with each file and folder rounded up to 4 kB. Only changed keys are recounted."""
+        with self._counting:
+            self._counted, changed = self.journal.changes(None if afresh else self._counted)
+            if changed is None:
+                self._used_by_key, self._used, changed = {}, 0, set(self.digests())
+            for digest in changed:
+                used = self._count(digest)
+                self._used += used - self._used_by_key.get(digest, 0)
+                self._used_by_key[digest] = used
+            return self._used
 
-    def size(self) -> int:
-        """Bytes on disk, with each file and folder rounded up to 4 kB."""
-        total = 0
-        for digest in self.digests():
-            total += _DISK_BLOCK
-            for name in _names(f"{self.label}/{digest}"):
-                with suppress(OSError):
-                    total += _on_disk(os.stat(f"{self.label}/{digest}/{name}").st_size)
-        return total
-
-    def write(self, block: Block, data: bytes) -> None:
-        path = Path(self.label, block.name)
+    def write(self, block: Block, data: bytes, replaces: Iterable[Block] = ()) -> None:
+        """Add a block, and then delete those that it `replaces`."""
+        path, replaces = Path(self.label, block.name), set(replaces) - {block}
         try:
-            self._reserve(_on_disk(len(data)) + (0 if path.parent.exists() else _DISK_BLOCK))
+            if not replaces:
+                self._check_room(_on_disk(len(data)) + (0 if path.parent.exists() else _DISK_BLOCK))
             path.parent.mkdir(parents=True, exist_ok=True)
             with whole_file(path) as file:
                 file.write(data)
-            self._touch()
+            for old in replaces:
+                Path(self.label, old.name).unlink(missing_ok=True)
+            self.journal.note(block.digest)
         except OSError as error:
             raise StoreError(
                 f"cannot store results in {self.path}: {cause(error)}. Earlier results are safe; "
@@ -105,33 +91,43 @@ class Folder:
                 reason=cause(error),
             ) from error
 
+    def remove(self, blocks: Iterable[Block]) -> None:
+        with self._removing():
+            for block in blocks:
+                path = Path(self.label, block.name)
+                path.unlink(missing_ok=True)
+                with suppress(OSError):  # it holds more
+                    path.parent.rmdir()
+
     def clear(self) -> None:
-        if not os.path.isdir(self.label):
-            return
-        try:
+        with self._removing():
             for digest in self.digests():
                 folder = Path(self.label, digest)
                 for name in _names(str(folder)):
-                    if named(digest, name) or name.endswith(_PARTIAL):
+                    if named(digest, name) or name.endswith(PARTIAL):
                         (folder / name).unlink(missing_ok=True)
                 with suppress(OSError):  # it holds someone else's file, or a new result
                     folder.rmdir()
-            self._touch()
+
+    @contextmanager
+    def _removing(self) -> Iterator[None]:
+        try:
+            yield
+            if os.path.isdir(self.label):
+                self.journal.restart()
         except OSError as error:
-            raise StoreError(f"cannot clear {self.path}: {cause(error)}", reason=cause(error)) from error
-        self._used = 0
+            message = f"cannot remove results from {self.path}: {cause(error)}"
+            raise StoreError(message, reason=cause(error)) from error
 
-    def _reserve(self, size: int) -> None:
-        if self.max_bytes is None:
+    def _count(self, digest: str) -> int:
+        total = _DISK_BLOCK
+        for name in _names(f"{self.label}/{digest}"):
+            with suppress(OSError):
+                total += _on_disk(os.stat(f"{self.label}/{digest}/{name}").st_size)
+        return total
+
+    def _check_room(self, size: int) -> None:
+        if self.max_bytes is None or self.size() + size <= self.max_bytes:
             return
-        # Other processes write and clear too, but a count takes a walk over the whole folder.
-        if self._used + size > self.max_bytes or time.monotonic() - self._counted >= _RECOUNT_SECONDS:
-            self._used, self._counted = self.size(), time.monotonic()
-        if self._used + size > self.max_bytes:
+        if self.size(afresh=True) + size > self.max_bytes:  # someone may have deleted files by hand
             raise StoreError(f"the store has reached its limit of {self.max_bytes / 1e6:g} MB")
-        self._used += size
-
-    def _touch(self) -> None:
-        # Overwritten in place: a reader never finds it missing, and a full disk cannot refuse it.
-        with open(os.open(self._stamp_file, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
-            file.write(secrets.token_hex(8).encode())

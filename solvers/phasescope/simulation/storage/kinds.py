@@ -1,0 +1,94 @@
+"""What the keys and records of phasescope's own experiments must hold.
+
+A checksum only shows that a block is as it was written. These checks show that a plot can be drawn from it.
+Other kinds, such as a user's own tasks, and other recipes are not checked.
+"""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache, cached
+from numpy.typing import NDArray
+
+from phasescope.settings import quote
+from phasescope.simulation.task import Key, Layout, Record
+
+
+def _shallow(key: Key) -> tuple[Key, Layout]:
+    from phasescope import Problem
+    from phasescope.evolution.settings import NETWORK
+    from phasescope.simulation.shallow import Training
+
+    layout = {"risk": (), "gap": (), "eigenvalues": (key["d"],)}
+    if key["network"] not in NETWORK.options:
+        return key, layout
+    # A key holds only the digest of a measured spectrum, so a power law stands in for it here.
+    gamma = 1.0 if isinstance(key["spectrum"], str) and key["gamma"] is None else key["gamma"]
+    problem = Problem(key["network"], key["d"], gamma, key["noise"], key["unit_power"])
+    given = {field.name: key[field.name] for field in fields(Training) if field.name in key}
+    return Training(problem, **given).key(), layout
+
+
+def _deep(key: Key) -> tuple[Key, Layout]:
+    from phasescope.simulation import deep
+
+    tasks: dict[str, Any] = {
+        "deep_curve": deep.CurveTask,
+        "deep_equivalence": deep.EquivalenceTask,
+        "deep_quadratic": deep.QuadraticTask,
+    }
+    task = tasks[key["kind"]].from_key(key)
+    return task.key(), task.layout()
+
+
+_KINDS: dict[str, Callable[[Key], tuple[Key, Layout]]] = {
+    "shallow": _shallow,
+    "deep_curve": _deep,
+    "deep_equivalence": _deep,
+    "deep_quadratic": _deep,
+}
+"""Each rebuilds a key's task, and returns the task's own key and the shapes of its arrays."""
+_RECIPE = 1
+_FLAGS = {"converged"}
+_MAY_BE_INFINITE = {"gap", "weight_decay", "network"}  # a fit can diverge, and the best λ can be infinite
+
+
+@cached(LRUCache(4096), key=lambda digest, key: digest, lock=threading.Lock())
+def layout_of(digest: str, key: Key) -> Layout:
+    """The arrays that each record of a key must hold, or a ValueError if no task has such a key."""
+    if key["kind"] not in _KINDS or (type(key.get("recipe")) is int and key["recipe"] != _RECIPE):
+        return {}
+    try:
+        rebuilt, layout = _KINDS[key["kind"]](key)
+        if odd := sorted(rebuilt.keys() ^ key.keys()):
+            raise KeyError(odd[0])
+    except KeyError as error:
+        raise ValueError(f"it is damaged (its key is wrong about {quote(error.args[0])})") from None
+    except (ValueError, TypeError, AttributeError, IndexError, ArithmeticError) as error:
+        raise ValueError(f"it is damaged (in its key, {error})") from None
+    return layout
+
+
+def check(layout: Layout, arrays: Record, seeds: int) -> tuple[NDArray[np.bool_], str]:
+    """Which seeds are sound, and what is wrong with the others. The arrays' first axis is over the seeds."""
+    sound = np.ones(seeds, bool)
+    if fault := _misfit(layout, arrays):
+        return ~sound, fault
+    for name in layout.keys() - _MAY_BE_INFINITE:
+        finite = np.isfinite(arrays[name])
+        if not finite.all():
+            sound &= finite.reshape(seeds, -1).all(axis=1)
+            fault = f"a record's {quote(name)} is not finite"
+    return sound, fault
+
+
+def _misfit(layout: Layout, arrays: Mapping[str, NDArray[Any]]) -> str:
+    for name, shape in layout.items():
+        if name not in arrays:
+            return f"a record has no {quote(name)}"
+        if arrays[name].shape[1:] != shape or arrays[name].dtype.kind != ("b" if name in _FLAGS else "f"):
+            return f"a record's {quote(name)} has the wrong shape or type"
+    return ""
