@@ -109,7 +109,7 @@ class Stored:
 
     def values_of(self, name: str, kind: str, **wanted: Hashable) -> list[Any]:
         """The values, in order, that one setting takes in those keys."""
-        return sorted({key.get(name) for key in self.keys(kind, **wanted)} - {None})  # type: ignore[type-var]
+        return sorted({key.get(name) for key in self.keys(kind, **wanted)} - {None})
 
     def records(self, key: Key) -> dict[int, Record]:
         """Every stored seed of a key, in order. Do not change them."""

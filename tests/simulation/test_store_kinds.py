@@ -11,7 +11,9 @@ from phasescope.simulation.shallow import Training
 from phasescope.simulation.storage import archive
 from phasescope.simulation.store import ArchiveError, Store, StoreError, StoreWarning
 
-TEACHER = ps.deep.Teacher([ps.deep.Layer("sign"), ps.deep.Layer("tanh", 2)], input_spectrum=([1, 3], [1, 2]))
+TEACHER = ps.deep.Teacher(
+    [ps.deep.Layer("sign"), ps.deep.Layer("tanh", 2)], input_spectrum=([1, 3], [1 / 3, 2 / 3])
+)
 SIZES = {"d": 21, "test_samples": 100}
 TASKS = {
     "power law": Training(ps.Problem("quadratic", 10), 3, 0.1),

@@ -69,7 +69,8 @@ class QuadraticTask:
     def from_key(cls, key: Key) -> "QuadraticTask":
         """The task that has this key."""
         given = {each.name: key[each.name] for each in fields(cls)}
-        return cls(**given | {"samples": np.array(key["samples"].split(), dtype=float)})
+        given["samples"] = np.array(key["samples"].split(), dtype=float)
+        return cls(**given)
 
     def layout(self) -> Layout:
         return dict.fromkeys((*STUDENTS, "ridge_penalty", "kernel_penalty"), (len(self.samples),))

@@ -59,7 +59,11 @@ _MAY_BE_INFINITE = {"gap", "weight_decay", "network"}  # a fit can diverge, and 
 @cached(LRUCache(4096), key=lambda digest, key: digest, lock=threading.Lock())
 def layout_of(digest: str, key: Key) -> Layout:
     """The arrays that each record of a key must hold, or a ValueError if no task has such a key."""
-    if key["kind"] not in _KINDS or (type(key.get("recipe")) is int and key["recipe"] != _RECIPE):
+    if key["kind"] not in _KINDS:
+        return {}
+    if not isinstance(key.get("recipe"), int | float):
+        raise ValueError("it is damaged (its key has no recipe)")
+    if key["recipe"] != _RECIPE:
         return {}
     try:
         rebuilt, layout = _KINDS[key["kind"]](key)
