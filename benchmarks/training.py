@@ -16,10 +16,13 @@ from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
 import phasescope as ps
+from phasescope.networks.diagonal.training import descent, lasso
+from phasescope.networks.diagonal.training.data import draw_regression
+from phasescope.networks.quadratic.training import convex
+from phasescope.networks.quadratic.training.certificate import Certificate
+from phasescope.networks.quadratic.training.data import Samples
+from phasescope.networks.quadratic.training.measurements import rank_one_adjoint
 from phasescope.simulation.shallow import Training
-from phasescope.simulation.trainers import data, descent, lasso, quadratic
-from phasescope.simulation.trainers.certificate import Certificate
-from phasescope.simulation.trainers.measurements import rank_one_adjoint
 
 GAP = 1e-6
 PATIENCE = 12  # L-BFGS is stopped at this many times our own time
@@ -90,7 +93,7 @@ def lasso_peers(drawn, weight_decay, minimum):
 
 
 def diagonal_row(problem, n_eff, weight_decay):
-    drawn = data.draw_regression(problem.values, problem.noise, round(n_eff), seed=0)
+    drawn = draw_regression(problem.values, problem.noise, round(n_eff), seed=0)
     fit, ours = timed(lambda: lasso.train(drawn.columns, drawn.labels, weight_decay, GAP))
     assert fit.gap <= GAP
     minimum = fit.residual @ fit.residual / 2 + weight_decay * np.abs(fit.weights).sum()
@@ -133,9 +136,9 @@ def lbfgs(inputs, labels, weight_decay, limit):
 
 
 def quadratic_row(problem, n_eff, weight_decay):
-    samples = data.Samples(problem.values, problem.noise, round(n_eff * problem.d), seed=0)
+    samples = Samples(problem.values, problem.noise, round(n_eff * problem.d), seed=0)
     inputs, labels = samples.whole()
-    fit, ours = timed(lambda: quadratic.train(samples, weight_decay, GAP))
+    fit, ours = timed(lambda: convex.train(samples, weight_decay, GAP))
     assert fit.gap <= GAP
     return ours, *lbfgs(inputs.astype(np.float64), labels, weight_decay, PATIENCE * ours)
 
@@ -158,7 +161,7 @@ def compare(network, cases, row, target):
 LARGE_RUN = """
 import resource, time
 from threadpoolctl import threadpool_limits
-from phasescope.shallow.problem import Problem
+from phasescope.evolution.problem import Problem
 from phasescope.simulation.shallow import Training
 with threadpool_limits(1):
     assert Training(Problem("quadratic", 200), 5000, 0.02).run(0)["gap"] <= 1e-6

@@ -3,7 +3,7 @@ import sys
 
 CALLER = """
 from callee import scale
-from phasescope.compiled import on_disk
+from phasescope.numerics.compilation import on_disk
 
 @on_disk()
 def twice(x):

@@ -9,6 +9,12 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     import pandas as pd
 
+# A call gives Python scalars for one point, and arrays for several.
+FloatOrArray = float | NDArray[np.float64]
+IntOrArray = int | NDArray[np.int64]
+BoolOrArray = bool | NDArray[np.bool_]
+TextOrArray = str | NDArray[np.str_]
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
@@ -17,8 +23,24 @@ class Result:
     A field that is declared with `repr=False` stays out of the repr and of the table.
     """
 
+    def _hidden(self) -> tuple[str, ...]:
+        """The fields about the width say nothing while it is full, and are then left out."""
+        values = vars(self)
+        narrow = "width" in values and np.any(values["width"] != values["problem"].d)
+        return () if narrow else ("width", "width_limited", "qualitative", "gap")
+
     def _shown(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self) if field.repr}
+        hidden = self._hidden()
+        return {
+            each.name: getattr(self, each.name)
+            for each in fields(self)
+            if each.repr and each.name not in hidden
+        }
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What was computed, as far as the columns do not say: the settings of its `problem`."""
+        return vars(self)["problem"].settings if "problem" in vars(self) else {}
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """The fields as one-dimensional arrays of equal length: broadcast together, then flattened."""
@@ -27,10 +49,14 @@ class Result:
         return {name: array.flatten() for name, array in zip(shown, arrays, strict=True)}
 
     def to_frame(self) -> "pd.DataFrame":
-        """The columns as a pandas table."""
+        """The columns as a pandas table, followed by a column for each setting."""
         import pandas as pd
 
-        return pd.DataFrame(self.columns())
+        columns = self.columns()
+        settings = {name: value for name, value in self.settings.items() if value is not None}
+        return pd.DataFrame(
+            columns | {name: value for name, value in settings.items() if name not in columns}
+        )
 
     def __repr__(self) -> str:
         parts = ", ".join(f"{name}={_brief(value)}" for name, value in self._shown().items())

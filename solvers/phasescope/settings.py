@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -102,6 +103,8 @@ class Number(Setting):
     def check(self, value: Any) -> Any:
         if isinstance(value, str) and value in self.words:
             return value
+        if type(value) in (int, float) and self.low < value <= self.high and not self.whole:
+            return float(value) + 0.0  # the usual case, with no arrays
         array = self.check_array(value)
         if array.ndim:
             raise self.refusal(f"one value, {self.limit}", value)
@@ -158,3 +161,22 @@ class Flag(Setting):
 
     def text(self, value: Any) -> str:
         return "true" if value else "false"
+
+
+def declared(setting: Setting) -> Any:
+    """A field of a dataclass that takes its default and its checks from a setting of the same name."""
+    return field(default=setting.default, metadata={"setting": setting})
+
+
+@cache
+def settings_of(cls: Any) -> tuple[Setting, ...]:
+    """The settings of a dataclass's `declared` fields, in order."""
+    return tuple(each.metadata["setting"] for each in fields(cls) if "setting" in each.metadata)
+
+
+def check_fields(instance: Any, skip: tuple[str, ...] = ()) -> None:
+    """Replace each `declared` field of a frozen dataclass by its checked value."""
+    values = vars(instance)
+    for setting in settings_of(instance.__class__):
+        if setting.name not in skip:
+            values[setting.name] = setting.check(values[setting.name])

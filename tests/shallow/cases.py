@@ -6,6 +6,8 @@ import phasescope as ps
 
 NETWORKS = ("diagonal", "quadratic")
 
+PROBLEM_COLUMNS = ["network", "d", "gamma", "noise", "unit_power"]
+
 SPECTRA = {
     "heavy": lambda rng, d: abs(rng.standard_cauchy(d)),
     "low rank": lambda rng, d: 1.0 * (np.arange(d) < d // 5),

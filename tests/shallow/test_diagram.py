@@ -5,7 +5,7 @@ import pytest
 from matplotlib.path import Path
 
 import phasescope as ps
-from shallow.cases import NETWORKS, random_problem
+from shallow.cases import NETWORKS, PROBLEM_COLUMNS, random_problem
 
 both = pytest.mark.parametrize("network", NETWORKS)
 
@@ -34,7 +34,9 @@ def test_the_grid_holds_the_solutions(network):
     assert np.array_equal(np.array(ps.PHASES)[diagram.phase_index], solution.phase)
     assert np.all(diagram.bayes <= diagram.risk)
     assert np.array_equal(diagram.optimal_weight_decay, ps.optimal(problem, diagram.n_eff).weight_decay)
-    assert diagram.to_frame().shape == (1600, 6)
+    frame = diagram.to_frame()
+    assert len(frame) == 1600
+    assert list(frame) == ["n_eff", "weight_decay", "risk", "slope", "phase", "bayes", *PROBLEM_COLUMNS]
 
 
 @both

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import phasescope as ps
-from shallow.cases import NETWORKS
+from shallow.cases import NETWORKS, PROBLEM_COLUMNS
 
 PROBLEM = ps.Problem("quadratic")
 
@@ -50,7 +50,14 @@ def test_scalars_give_python_values():
     numbers = [ps.bayes_risk(PROBLEM, 40), ps.ridge_risk(PROBLEM, 40, 1), spectrum.cdf(1), spectrum.ranked(2)]
     assert {type(number) for number in numbers} == {float}
     assert spectrum.ranked([99, 1000]).tolist() == [0, 0]
-    assert list(pickle.loads(pickle.dumps(spectrum)).to_frame()) == ["x", "density", "cdf"]
+    assert list(pickle.loads(pickle.dumps(spectrum)).to_frame()) == [
+        "x",
+        "density",
+        "cdf",
+        "n_eff",
+        "weight_decay",
+        *PROBLEM_COLUMNS,
+    ]
 
 
 @pytest.mark.parametrize("shape", [(0,), (3,), (2, 3)])

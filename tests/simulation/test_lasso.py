@@ -8,8 +8,8 @@ from scipy import stats
 from scipy.optimize import linprog
 from sklearn.linear_model import Lasso
 
-from phasescope.shallow.problem import Problem
-from phasescope.simulation.trainers import data, homotopy, lasso
+from phasescope.evolution.problem import Problem
+from phasescope.networks.diagonal.training import data, homotopy, lasso
 
 
 def draw(d, n, gamma=1.0, noise=0.5, seed=0):

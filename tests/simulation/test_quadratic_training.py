@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phasescope.shallow.problem import Problem
-from phasescope.simulation.trainers import data, lowrank, measurements, newton, quadratic, streaming
-from phasescope.simulation.trainers.certificate import Certificate
+from phasescope.evolution.problem import Problem
+from phasescope.networks.quadratic.training import convex, data, lowrank, measurements, newton, streaming
+from phasescope.networks.quadratic.training.certificate import Certificate
 
 
 def draw(d, n, gamma=1.0, noise=0.5, **options):
@@ -47,7 +47,7 @@ def textbook_gap(matrices, labels, fit, weight_decay):
 )
 def test_the_gap_is_that_of_a_feasible_dual_point(d, n, gamma, noise, exponent, tolerance):
     samples = draw(d, n, gamma, noise)
-    fit = quadratic.train(samples, 10**exponent, tolerance)
+    fit = convex.train(samples, 10**exponent, tolerance)
     assert fit.gap <= tolerance
     assert textbook_gap(*written_out(samples), fit, 10**exponent) == pytest.approx(fit.gap, abs=1e-9)
     assert (fit.values > 0).all()
@@ -68,7 +68,7 @@ def test_gradient_descent_on_the_two_layer_network_reaches_the_same_minimum(n, w
         )
         velocity = 0.9 * velocity - 0.3 / n * gradient
         weights = weights + velocity
-    fit = quadratic.train(samples, weight_decay, 1e-9)
+    fit = convex.train(samples, weight_decay, 1e-9)
     minimum = objective(*written_out(samples), fit.matrix, weight_decay)
     assert residual @ residual + decay * np.sum(weights**2) == pytest.approx(minimum, rel=1e-7)
     np.testing.assert_allclose(weights.T @ weights / np.sqrt(width * d), fit.matrix, atol=1e-3)
@@ -88,7 +88,7 @@ def test_the_three_methods_find_the_same_matrix():
 @pytest.mark.parametrize(("n", "noise"), [(110, 0.5), (200, 0.5), (1000, 0.5), (150, 0)])
 def test_no_weight_decay_is_the_limit_from_above(n, noise):
     samples = draw(20, n, noise=noise)
-    limit, near = quadratic.train(samples, 0.0, 1e-6), quadratic.train(samples, 1e-7, 1e-6)
+    limit, near = convex.train(samples, 0.0, 1e-6), convex.train(samples, 1e-7, 1e-6)
     assert max(limit.gap, near.gap) <= 1e-6
     np.testing.assert_allclose(limit.matrix, near.matrix, atol=2e-3)
 
@@ -96,7 +96,7 @@ def test_no_weight_decay_is_the_limit_from_above(n, noise):
 def test_no_weight_decay_and_few_samples_give_the_exact_fit_of_least_trace():
     samples = draw(20, 90)
     matrices, labels = written_out(samples)
-    fit = quadratic.train(samples, 0.0, 1e-6)
+    fit = convex.train(samples, 0.0, 1e-6)
     bound = labels @ fit.residual / np.linalg.eigvalsh(np.tensordot(fit.residual, matrices, 1))[-1]
     np.testing.assert_allclose(np.tensordot(matrices, fit.matrix), labels, atol=1e-5)
     assert fit.values.sum() == pytest.approx(bound, rel=1e-5)
@@ -105,7 +105,7 @@ def test_no_weight_decay_and_few_samples_give_the_exact_fit_of_least_trace():
 def test_no_weight_decay_and_many_samples_meet_the_optimality_conditions():
     samples = draw(20, 500)
     matrices, labels = written_out(samples)
-    fit = quadratic.train(samples, 0.0, 1e-6)
+    fit = convex.train(samples, 0.0, 1e-6)
     residual = labels - np.tensordot(matrices, fit.matrix)
     assert np.linalg.eigvalsh(np.tensordot(residual, matrices, 1))[-1] <= 0
     assert 1 - residual @ (2 * labels - residual) / (residual @ residual) <= 1e-6
@@ -114,7 +114,7 @@ def test_no_weight_decay_and_many_samples_meet_the_optimality_conditions():
 def test_a_trainer_that_is_cut_short_reports_its_true_gap(monkeypatch):
     monkeypatch.setattr(newton, "_MAX_STEPS", 5)
     samples = draw(20, 120)
-    fit = quadratic.train(samples, 0.01, 1e-6)
+    fit = convex.train(samples, 0.01, 1e-6)
     assert fit.gap > 1e-3
     assert textbook_gap(*written_out(samples), fit, 0.01) == pytest.approx(fit.gap)
 
@@ -123,7 +123,7 @@ def test_a_trainer_that_is_cut_short_reports_its_true_gap(monkeypatch):
 def test_gaussian_measurements_are_trained_to_their_minimum(n):
     gaussian, labels = measurements.draw_gaussian(Problem("quadratic", 12).values, 0.5, n, 0)
     matrices = np.array([gaussian.adjoint(row) for row in np.eye(labels.size)])
-    fit = quadratic.train_gaussian(gaussian, labels, 0.05, 1e-6)
+    fit = convex.train_gaussian(gaussian, labels, 0.05, 1e-6)
     assert textbook_gap(matrices, labels, fit, 0.05) <= 1e-6
 
 
@@ -135,14 +135,14 @@ def test_gaussian_measurements_come_from_the_orthogonal_ensemble():
 
 
 def test_data_that_are_drawn_again_give_the_same_result():
-    kept, partly = (streaming.train(draw(20, 20_000, kept_bytes=room), 0.1, 1e-6) for room in (1e9, 6e5))
+    kept, partly = (streaming.train(draw(20, 20_000, cache_bytes=room), 0.1, 1e-6) for room in (1e9, 6e5))
     np.testing.assert_array_equal(kept.matrix, partly.matrix)
 
 
 def test_memory_does_not_grow_with_the_samples():
     def peak(n):
         tracemalloc.start()
-        assert quadratic.train(draw(10, n, kept_bytes=1e6), 0.1, 1e-6).gap <= 1e-6
+        assert convex.train(draw(10, n, cache_bytes=1e6), 0.1, 1e-6).gap <= 1e-6
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return size

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 import phasescope as ps
+from phasescope.networks.quadratic.training import newton
 from phasescope.simulation import shipped_shallow
 from phasescope.simulation.campaign import run_campaign
 from phasescope.simulation.executors import Batch, in_workers
 from phasescope.simulation.shallow import ConvergenceWarning, Run, Training
 from phasescope.simulation.store import Store
-from phasescope.simulation.trainers import newton
 
 QUADRATIC, DIAGONAL = ps.Problem("quadratic", 20), ps.Problem("diagonal", 30)
 

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from phasescope.compiled import on_disk
+from phasescope.numerics.compilation import on_disk
 
 kernel = on_disk()
 """For functions that Python calls."""

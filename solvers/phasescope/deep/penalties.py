@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from phasescope.deep import settings
 from phasescope.deep.teacher import Layer, Teacher
-from phasescope.settings import Floats, number_text, quote
+from phasescope.settings import Floats, Refusal, number_text, quote
 
 _LEAST_LOGISTIC = 1e-60  # the weights diverge as λ → 0, and below this their equations overflow
 
@@ -37,11 +37,11 @@ class PenaltyRange:
 def check_model(teacher: Teacher, method: str, features: Layer | None) -> None:
     """Refuse a teacher, a method or features of the wrong kind."""
     if not isinstance(teacher, Teacher):
-        raise ValueError(f"teacher must be a Teacher; got {quote(teacher)}")
+        raise Refusal(f"teacher must be a Teacher; got {quote(teacher)}")
     settings.METHOD.check(method)
     if not isinstance(features, Layer) and (features is not None or method in settings.FEATURE_METHODS):
         example = "Layer('tanh', gain=2)"
-        raise ValueError(f"features must be a Layer, such as {example}, for {method}; got {quote(features)}")
+        raise Refusal(f"features must be a Layer, such as {example}, for {method}; got {quote(features)}")
 
 
 def feature_strengths(teacher: Teacher, features: Layer | None) -> tuple[float, float]:

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from phasescope.deep import settings
 from phasescope.deep.activations import moments
-from phasescope.deep.text_forms import Spectrum
-from phasescope.settings import Floats, quote
+from phasescope.deep.text_forms import WeightedSpectrum
+from phasescope.settings import Floats, Refusal, quote
 
 _SCALE_LIMIT = 1e100
 
@@ -75,7 +75,7 @@ class Teacher:
     layers: tuple[Layer, ...]
     readout_variance: float
     noise: float
-    input_spectrum: Spectrum
+    input_spectrum: WeightedSpectrum
     input_variance: float = field(init=False, repr=False, compare=False)
     """M, the mean of the input spectrum."""
     stages: tuple[Stage, ...] = field(init=False, repr=False, compare=False)
@@ -94,7 +94,7 @@ class Teacher:
     ) -> None:
         hidden = tuple(layers) if isinstance(layers, Iterable) else None
         if hidden is None or not all(isinstance(layer, Layer) for layer in hidden):
-            raise ValueError(f"layers must be a list of Layer; got {quote(layers)}")
+            raise Refusal(f"layers must be a list of Layer; got {quote(layers)}")
         if len(hidden) > settings.LAYERS.most:
             raise settings.LAYERS.refusal(f"at most {settings.LAYERS.most} layers", len(hidden))
         readout_variance = settings.READOUT_VARIANCE.check(readout_variance)
@@ -149,7 +149,7 @@ def _recursion(layers: Sequence[Layer], input_variance: float) -> tuple[Stage, .
         stages.append(layer.stage(signal, noise))
         signal, noise = stages[-1].signal, stages[-1].noise
         if not (signal >= max(1.0, noise) / _SCALE_LIMIT and signal + noise <= _SCALE_LIMIT):
-            raise ValueError(
+            raise Refusal(
                 "layers must keep the signal's variance, and its ratio to the noise, above 1e-100 and the "
                 f"total below 1e100; got signal {signal:.3g} and noise {noise:.3g} after layer {number}"
             )

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from phasescope.settings import Choice, Number, Setting, number_text, quote
+from phasescope.settings import Choice, Number, Refusal, Setting, number_text, quote
 
 LayerFields = tuple[str, float, float]
 """A layer's activation, gain and weight variance."""
 
-Spectrum = tuple[tuple[float, ...], tuple[float, ...]]
+WeightedSpectrum = tuple[tuple[float, ...], tuple[float, ...]]
 """Distinct values in rising order, and their weights."""
 
 MAX_CHARACTERS = 10_000
@@ -59,7 +59,7 @@ class LayerList(Setting):
             try:
                 layers.append([field.parse(part) for field, part in zip(self.fields, padded, strict=True)])
             except ValueError as problem:
-                raise ValueError(f"{self.name}, layer {number}: {problem}") from None
+                raise Refusal(f"{self.name}, layer {number}: {problem}") from None
         return self.check(layers)
 
     def text(self, value: Any) -> str:
@@ -81,7 +81,7 @@ class WeightedValues(Setting):
     weights: Number
     most: int
 
-    def check(self, value: Any) -> Spectrum:
+    def check(self, value: Any) -> WeightedSpectrum:
         if value is None:
             return self.default
         if isinstance(value, str):
@@ -97,19 +97,19 @@ class WeightedValues(Setting):
             raise self.refusal(f"at most {self.most} values", values.size)
         total = math.fsum(weights)
         if abs(total - 1) > 1e-6:
-            raise ValueError(f"{self.name} must have weights that sum to 1; got a sum of {total:.9g}")
+            raise Refusal(f"{self.name} must have weights that sum to 1; got a sum of {total:.9g}")
         distinct, places = np.unique(values[weights > 0], return_inverse=True)
         merged = np.bincount(places, weights[weights > 0]).astype(np.float64)
         if abs(total - 1) > 1e-12:  # leaving rounding alone makes a second check change nothing
             merged /= total
         return tuple(distinct.tolist()), tuple(np.minimum(merged, 1.0).tolist())
 
-    def parse(self, text: str) -> Spectrum:
+    def parse(self, text: str) -> WeightedSpectrum:
         entries = _entries(self, text)
         if not entries:
             return self.default
         if len(entries) == 1 and "," in entries[0][0]:
-            raise ValueError(
+            raise Refusal(
                 f"{self.name}: the comma in {quote(text)} is ambiguous; "
                 "write a decimal point, or put spaces between values"
             )

@@ -13,7 +13,7 @@ from phasescope.deep._regression import features_curve, ridge_curve
 from phasescope.deep.penalties import best_constant_penalty, check_model, check_penalties, feature_strengths
 from phasescope.deep.teacher import Layer, Teacher
 from phasescope.results import Result, plain
-from phasescope.settings import Floats
+from phasescope.settings import Floats, Refusal
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -96,7 +96,7 @@ def check_points(
         shape = np.broadcast(*arrays).shape
     except ValueError:
         shapes = ", ".join(str(array.shape) for array in arrays)
-        raise ValueError(f"alpha, weight_decay and width_ratio must broadcast; got shapes {shapes}") from None
+        raise Refusal(f"alpha, weight_decay and width_ratio must broadcast; got shapes {shapes}") from None
     alphas, penalties, widths = (np.full(shape, array).ravel() for array in arrays)
     return alphas, None if optimal else penalties, widths, shape
 

@@ -1,10 +1,20 @@
 """The settings of a simulation."""
 
+from dataclasses import replace
+
+from phasescope.evolution.settings import FULL, WIDTH
 from phasescope.settings import Choice, Number
-from phasescope.simulation.campaign import SEEDS
+from phasescope.simulation import campaign
 
-__all__ = ["MEASUREMENTS", "SEEDS", "TOLERANCE"]
+AUTO = "auto"
 
+SEEDS = replace(
+    campaign.SEEDS,
+    help="Independent runs at each point. With auto, each network has its own number.",
+    default=AUTO,
+    words=(AUTO,),
+)
+TRAINED_WIDTH = replace(WIDTH, words=(FULL,))
 MEASUREMENTS = Choice(
     name="measurements",
     label="Measurements",

@@ -1,31 +1,38 @@
-"""Train the shallow networks on freshly drawn data: the task, its result, and `simulate`."""
+"""Train the shallow networks on freshly drawn data: the task, and `simulate`."""
 
-import math
+from __future__ import annotations
+
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import psutil
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from phasescope.evolution.settings import N_EFF, WEIGHT_DECAY
-from phasescope.results import Result
-from phasescope.settings import Floats, number_text
-from phasescope.shallow.problem import Problem
+from phasescope.evolution.points import check_problem, request
+from phasescope.evolution.problem import PROBLEM, Problem
+from phasescope.evolution.settings import FULL, N_EFF, WEIGHT_DECAY
+from phasescope.networks.capabilities import Trainer
+from phasescope.settings import Refusal, check_fields, declared, number_text, settings_of
 from phasescope.simulation.campaign import Progress, run_campaign
-from phasescope.simulation.settings import MEASUREMENTS, SEEDS, TOLERANCE
+from phasescope.simulation.runs import Run
+from phasescope.simulation.settings import AUTO, MEASUREMENTS, SEEDS, TOLERANCE, TRAINED_WIDTH
 from phasescope.simulation.store import Store
 from phasescope.simulation.task import Cost, Record
-from phasescope.simulation.trainers import costs, data, measurements, quadratic
 
 RECIPE = 1
 MAX_SECONDS = 7 * 86400  # for one seed
 
+# The settings that every key holds. Any other is left out while it has its default, so that a new setting
+# does not change the keys of stored results. Never add to this list.
+_IN_EVERY_KEY = frozenset(
+    ["network", "d", "gamma", "noise", "unit_power", "n_eff", "weight_decay", "measurements", "tolerance"]
+)
+
 
 class ConvergenceWarning(UserWarning):
-    """Some seeds missed the duality gap, and are left out of the mean."""
+    """Some seeds missed the tolerance, and are left out of the mean."""
 
 
 @dataclass(frozen=True)
@@ -33,44 +40,54 @@ class Training:
     """One network, trained at one point. The number of samples is rounded to a whole number, at least 1."""
 
     problem: Problem
-    n_eff: float
-    weight_decay: float
-    measurements: str = MEASUREMENTS.default
-    tolerance: float = TOLERANCE.default
+    n_eff: float = declared(N_EFF)
+    weight_decay: float = declared(WEIGHT_DECAY)
+    measurements: str = declared(MEASUREMENTS)
+    tolerance: float = declared(TOLERANCE)
+    width: int | str = declared(TRAINED_WIDTH)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.problem, Problem):
-            raise ValueError(f"problem must be a Problem; got {type(self.problem).__name__}")
-        for setting in (N_EFF, WEIGHT_DECAY, MEASUREMENTS, TOLERANCE):
-            vars(self)[setting.name] = setting.check(getattr(self, setting.name))
-        if self.problem.network == "diagonal" and self.measurements != "network":
-            limit = "network for the diagonal network, whose inputs are Gaussian already"
+        check_problem(self.problem)
+        check_fields(self)
+        model = self.problem.model
+        model.require("trainer")
+        if self.measurements not in model.measurements:
+            limit = f"{' or '.join(model.measurements)} for the {model.name} network"
             raise MEASUREMENTS.refusal(limit, self.measurements)
+        if self.width != FULL:
+            model.require("width")
+            if self.units >= self.problem.d:  # it has the same minimum as full width, and shares its results
+                vars(self)["width"] = FULL
+
+    @property
+    def trainer(self) -> Trainer:
+        return self.problem.model.require("trainer")
 
     @property
     def samples(self) -> int:
         """The number of samples n that is trained on."""
-        return max(1, round(self.problem.samples(self.n_eff)))
+        return max(1, round(float(self.problem.samples(self.n_eff))))
+
+    @property
+    def units(self) -> int:
+        """The width as a number; d at full width."""
+        return self.problem.d if self.width == FULL else int(self.width)
+
+    def seeds(self, asked: Any = AUTO) -> int:
+        """The number of seeds that was asked for, or for "auto" the number that the network needs."""
+        asked = SEEDS.check(asked)
+        return self.problem.model.seeds if asked == AUTO else asked
 
     def key(self) -> dict[str, Any]:
-        problem = self.problem
-        return {
-            "kind": "shallow",
-            "recipe": RECIPE,
-            "network": problem.network,
-            "d": problem.d,
-            "gamma": problem.gamma,
-            "noise": problem.noise,
-            "unit_power": problem.unit_power,
-            "spectrum": problem.digest,
-            "n_eff": self.n_eff,
-            "weight_decay": self.weight_decay,
-            "measurements": self.measurements,
-            "tolerance": self.tolerance,
-        }
+        own = settings_of(Training)
+        values = self.problem.settings | {setting.name: getattr(self, setting.name) for setting in own}
+        for setting in (*PROBLEM, *own):
+            if setting.name not in _IN_EVERY_KEY and values[setting.name] == setting.default:
+                del values[setting.name]
+        return {"kind": "shallow", "recipe": RECIPE, **values}
 
     def cost(self) -> Cost:
-        return costs.estimate(self.problem, self.samples, self.weight_decay, self.measurements)
+        return self.trainer.cost(self)
 
     def check_size(self, seeds: int = 1, *, local: bool = True) -> None:
         """Refuse a seed that no one would wait for or, if `local`, that this machine has no memory for."""
@@ -78,128 +95,91 @@ class Training:
         point = f"d = {self.problem.d} with n_eff = {number_text(self.n_eff)} is too large to train: one seed"
         if local and cost.memory_bytes > memory:
             need = f"needs about {cost.memory_bytes / 1e9:.3g} GB, and this machine has {memory / 1e9:.3g} GB"
-            raise ValueError(f"{point} {need}. Lower d or n_eff")
+            raise Refusal(f"{point} {need}. Lower d or n_eff")
         if 16 * seeds * self.problem.d > memory:
             raise SEEDS.refusal(
                 f"at most {memory // (16 * self.problem.d)} for the spectra to fit in memory", seeds
             )
         if cost.seconds > MAX_SECONDS:
             need = f"takes about {cost.seconds / 86400:.3g} days, and the limit is {MAX_SECONDS // 86400}"
-            raise ValueError(f"{point} {need}. Lower d or n_eff")
+            raise Refusal(f"{point} {need}. Lower d or n_eff")
 
     def run(self, seed: int) -> Record:
-        train = self._diagonal if self.problem.network == "diagonal" else self._quadratic
-        risk, learned, gap = train(seed)
+        minimum = self.trainer.train(self, seed)
         eigenvalues = np.zeros(self.problem.d, np.float32)
-        eigenvalues[: learned.size] = np.sort(learned)[::-1]
-        return {"risk": np.array(risk), "gap": np.array(gap), "eigenvalues": eigenvalues}
-
-    def _diagonal(self, seed: int) -> tuple[float, Floats, float]:
-        from phasescope.simulation.trainers import lasso, vectors
-
-        d = self.problem.d
-        drawn = data.draw_regression(self.problem.values, self.problem.noise, self.samples, seed)
-        fit = lasso.train(drawn.columns, drawn.labels, self.weight_decay, self.tolerance)
-        error = fit.weights - drawn.target
-        if self.samples >= d and np.mean(error**2) < 1e-16 * self.problem.power:
-            # That difference has lost its digits, but X·error/√d = noise − residual has not.
-            outputs = drawn.noise - fit.residual if self.weight_decay else drawn.noise
-            error = math.sqrt(d) * vectors.solve(drawn.columns, outputs)
-        return float(np.mean(error**2)), np.abs(fit.weights), fit.gap
-
-    def _quadratic(self, seed: int) -> tuple[float, Floats, float]:
-        problem, n = self.problem, self.samples
-        if self.measurements == "gaussian":
-            gaussian, labels = measurements.draw_gaussian(problem.values, problem.noise, n, seed)
-            fit = quadratic.train_gaussian(gaussian, labels, self.weight_decay, self.tolerance)
-        else:
-            samples = data.Samples(problem.values, problem.noise, n, seed)
-            fit = quadratic.train(samples, self.weight_decay, self.tolerance)
-        return float(np.sum((fit.matrix - np.diag(problem.values)) ** 2)) / problem.d, fit.values, fit.gap
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Run(Result):
-    """Trained networks at one point.
-
-    `risk` is the mean over the converged seeds, and `error` its standard error: NaN with fewer than one or
-    two such seeds. `samples` is the whole number n that was trained on, and `n_eff` corresponds to it.
-
-    The other fields have one entry for each seed, converged or not. A row of `eigenvalues` is descending, and
-    holds |θ| for the diagonal network. `unique` is False where the minimum is reached on a whole set of
-    matrices, whose risks differ.
-    """
-
-    n_eff: float
-    weight_decay: float
-    samples: int
-    risk: float
-    error: float
-    risks: Floats
-    gaps: Floats
-    converged: NDArray[np.bool_]
-    unique: NDArray[np.bool_]
-    eigenvalues: Floats = field(repr=False)
-
-    @classmethod
-    def from_records(cls, task: Training, records: Sequence[Record]) -> "Run":
-        if not len(records):
-            raise ValueError("records must hold at least one seed; got none")
-        risks, gaps, eigenvalues = (
-            np.array([record[name] for record in records], np.float64)
-            for name in ("risk", "gap", "eigenvalues")
-        )
-        converged = gaps <= task.tolerance
-        good = risks[converged]
-        rank = np.count_nonzero(eigenvalues, axis=1)
-        quadratic = task.problem.network == "quadratic"
-        return cls(
-            n_eff=task.samples / (task.problem.d if quadratic else 1),
-            weight_decay=task.weight_decay,
-            samples=task.samples,
-            risk=float(good.mean()) if good.size else math.nan,
-            error=float(good.std(ddof=1)) / math.sqrt(good.size) if good.size > 1 else math.nan,
-            risks=risks,
-            gaps=gaps,
-            converged=converged,
-            unique=(rank * (rank + 1) // 2 <= float(task.samples)) | (not quadratic),
-            eigenvalues=eigenvalues,
-        )
-
-    def columns(self) -> dict[str, NDArray[Any]]:
-        """One row for each seed."""
-        return {"seed": np.arange(self.risks.size), **super().columns()}
+        eigenvalues[: minimum.values.size] = np.sort(minimum.values)[::-1]
+        record = {"risk": np.array(minimum.risk), "gap": np.array(minimum.gap), "eigenvalues": eigenvalues}
+        return record if minimum.gradient is None else record | {"gradient": np.array(minimum.gradient)}
 
 
 def simulate(
     problem: Problem,
-    n_eff: float,
-    weight_decay: float,
-    seeds: int = SEEDS.default,
+    n_eff: ArrayLike,
+    weight_decay: ArrayLike | str,
+    seeds: int | str = SEEDS.default,
     measurements: str = MEASUREMENTS.default,
     *,
+    width: ArrayLike | str | None = None,
     tolerance: float = TOLERANCE.default,
     workers: int | None = None,
     scheduler: Any = None,
     store: Store | None = None,
     progress: Progress | None = None,
 ) -> Run:
-    """Train `seeds` networks to their minimum, each on its own data. Stored seeds are not run again.
+    """Train networks to the minimum of their objective, each seed on its own data.
 
-    `weight_decay=0` gives the limit λ → 0⁺. With `measurements="gaussian"` the quadratic network trains on
-    the Gaussian matrices that the theory assumes. A seed whose relative duality gap stays above `tolerance`
-    is left out of the mean, with a ConvergenceWarning. The last four arguments are those of `run_campaign`.
+    The objectives are those of `solve` (Defilippis et al., equations 5 and 7). Seeds that are in the store
+    are not run again, and new ones are added to it.
+
+    Parameters
+    ----------
+    problem, n_eff, weight_decay, width
+        As in `solve`; "optimal" is the theory's best value. A narrow network is trained from a random start,
+        on the same data as the full-width seed.
+    seeds : int or "auto"
+        The number of runs at each point. "auto" is 8 for the quadratic network and 100 for the diagonal one.
+    measurements : "network" or "gaussian"
+        "gaussian" trains the quadratic network on the Gaussian matrices that the theory assumes.
+    tolerance : float
+        The relative duality gap to reach or, in a narrow network, the relative norm of the gradient. A seed
+        that misses it is left out of the mean, with a ConvergenceWarning.
+    workers, scheduler, store, progress
+        As in `phasescope.simulation.campaign.run_campaign`.
+
+    Returns
+    -------
+    Run
+
+    Examples
+    --------
+    >>> import phasescope as ps
+    >>> run = ps.simulate(ps.Problem("quadratic"), n_eff=[30, 100], weight_decay=0.1)
+    >>> run.risk.round(2), run.risks.shape
+    (array([0.32, 0.12]), (2, 8))
     """
-    task = Training(problem, n_eff, weight_decay, measurements, tolerance)
-    seeds, store = SEEDS.check(seeds), store or Store()
-    if not store.seeds(task.key()).issuperset(range(seeds)):
-        task.check_size(seeds, local=scheduler is None)
-    [records] = run_campaign(
-        [task], seeds, store=store, workers=workers, scheduler=scheduler, progress=progress
-    )
-    run = Run.from_records(task, records)
+    asked = request(problem, n_eff, weight_decay, width)
+    problem.model.require("trainer")
+    points = asked.points
+    if not points.size:
+        raise Refusal("n_eff, weight_decay and width must give at least one point; got none")
+    if asked.best_decay or asked.best_width:
+        from phasescope.evolution.tuning import tune  # stored results need no Numba
+
+        points = tune(problem, asked)
+    tasks = [
+        Training(problem, n, decay, measurements, tolerance, FULL if units >= problem.d else units)
+        for n, decay, units in points.T.tolist()
+    ]
+    count, store = tasks[0].seeds(seeds), store or Store()
+    for task in tasks:
+        if not store.seeds(task.key()).issuperset(range(count)):
+            task.check_size(count, local=scheduler is None)
+    records = run_campaign(tasks, count, store=store, workers=workers, scheduler=scheduler, progress=progress)
+    run = Run.stack([Run.from_records(*each) for each in zip(tasks, records, strict=True)], asked.shape)
     if not run.converged.all():
-        missed = f"{np.sum(~run.converged)} of {seeds} seeds missed the duality gap {task.tolerance:g}"
+        worst = np.fmin(run.gaps, run.gradients).max()
+        what = "duality gap" if np.isnan(run.gradients).all() else "tolerance"
+        missed = f"{np.sum(~run.converged)} of {run.converged.size} seeds missed the {what} {tolerance:g}"
         advice = "They are left out of the mean; raise tolerance or weight_decay"
-        warnings.warn(f"{missed} (worst {run.gaps.max():.1e}). {advice}", ConvergenceWarning, stacklevel=2)
+        warnings.warn(f"{missed} (worst {worst:.1e}). {advice}", ConvergenceWarning, stacklevel=2)
     return run

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
+from phasescope.evolution.problem import Problem
 from phasescope.evolution.settings import N_EFF, WEIGHT_DECAY
-from phasescope.shallow.problem import Problem
 from phasescope.simulation.shallow import Training
 
 Entries = Iterator[tuple[Training, int]]

@@ -1,0 +1,1 @@
+"""The solvers of the quadratic network's objective, and their data."""

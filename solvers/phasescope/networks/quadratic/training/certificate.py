@@ -1,0 +1,76 @@
+"""The duality gap of the quadratic network.
+
+The objective is P(S) = ‖r‖² + 2μ·Tr S, with r = y − A(S) and μ = λd/2. For any u with A*u ⪯ μI,
+
+    P(S) − min P ≤ ‖r − u‖² + 2·(μ·Tr S − ⟨S, A*u⟩).
+
+A trainer's u is scaled down until it meets that condition, and the bound is divided by P(S).
+"""
+
+import math
+
+import numpy as np
+
+from phasescope.networks.quadratic.training.measurements import Measurements
+from phasescope.networks.sampling import ROUNDING
+from phasescope.settings import Floats
+
+_NEGLIGIBLE = 1e-16  # a penalty, relative to the one at which S vanishes
+
+
+class Certificate:
+    """For `rows` labels y, with `power` = ‖y‖² and `image` = A*y."""
+
+    def __init__(self, weight_decay: float, tolerance: float, rows: int, power: float, image: Floats) -> None:
+        d = len(image)
+        self.tolerance, self.image = tolerance, image
+        self.critical = float(np.linalg.eigvalsh(image)[-1])  # from this μ on, S = 0
+        self.penalty = weight_decay * d / 2
+        self._limit = self.penalty <= _NEGLIGIBLE * self.critical
+        self._injective = rows >= d * (d + 1) // 2
+        self._label_norm = math.sqrt(power)
+
+    @classmethod
+    def of(
+        cls, measurements: Measurements, labels: Floats, weight_decay: float, tolerance: float
+    ) -> "Certificate":
+        return cls(weight_decay, tolerance, labels.size, float(labels @ labels), measurements.adjoint(labels))
+
+    def aim(self, wanted: float, trace: float, loss: float) -> float:
+        """The μ to train with: `wanted` while that is clearly above the true one, and then just below it.
+
+        The margin costs a quarter of the tolerance. It makes u strictly feasible before the iterations have
+        converged, which no scaling can do at μ = 0.
+        """
+        margin = self.tolerance * min(loss / trace, self.critical) / 8 if trace else 0.0
+        if wanted > max(self.penalty, margin):
+            return max(wanted, _NEGLIGIBLE * self.critical)
+        return self.penalty - margin
+
+    def gap(
+        self, matrix: Floats, image: Floats, loss: float, pair: tuple[Floats, Floats] | None = None
+    ) -> float:
+        """The gap at S = `matrix`, where ‖r‖² = `loss` and A*u = `image`. `pair` is (r, u); else u = r.
+
+        As λ → 0⁺ the minimum may fall to 0, and the limit is the exact fit of least trace. The gap is then
+        the larger of ‖r‖/‖y‖ and the relative duality gap of that trace.
+        """
+        top, trace, overlap = np.linalg.eigvalsh(image)[-1], matrix.trace(), np.vdot(matrix, image)
+        scale = self.penalty / top if top > self.penalty else 1.0
+        misfit = math.sqrt(max(loss, 0.0)) / self._label_norm
+        if pair and np.linalg.norm(pair[0] - pair[1]) <= ROUNDING * self._label_norm:
+            # u is the exact residual, for labels that differ by rounding.
+            loss, pair = float(pair[1] @ pair[1]), None
+        mismatch = np.sum((pair[0] - scale * pair[1]) ** 2) if pair else (1 - scale) ** 2 * loss
+        objective = loss + 2 * self.penalty * trace
+        bound = abs(mismatch + 2 * (self.penalty * trace - scale * overlap))
+        gap = bound / objective if objective > 0 else math.inf
+        if self._limit and self._injective:
+            return float(min(gap, misfit))
+        if self._limit and trace and top > 0:
+            return float(min(gap, max(misfit, 1 - overlap / (top * trace))))
+        return float(gap)
+
+    def settled(self, mismatch: float, residual: float) -> bool:
+        """Whether ‖r − u‖ is small beside ‖r‖ too. A tiny risk needs that as well as the gap."""
+        return mismatch <= max(1e-3 * residual, ROUNDING / 10 * self._label_norm)

@@ -1,0 +1,191 @@
+"""The quadratic network on data held in memory: a proximal-point method with semismooth Newton steps.
+
+It minimises ‖y − A(S)‖² + 2μ·Tr S over S ⪰ 0, where μ = λd/2. Around a centre C, the proximal problem has the
+smooth, strongly convex dual
+
+    φ(u) = ‖u‖²/2 − y·u + ‖S(u)‖²/(2τ),    S(u) = (C + τ·(A*u − μI))₊,
+
+which Newton's method minimises, with conjugate gradients and a line search. The centre then moves to S(u),
+τ grows, and μ falls towards its final value. The number of steps hardly depends on λ, so this is the method
+for small weight decay, few samples and the interpolation peak.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from phasescope.networks.quadratic.training.certificate import Certificate
+from phasescope.networks.quadratic.training.fit import MatrixFit
+from phasescope.networks.quadratic.training.measurements import Frame, Measurements, Product
+from phasescope.settings import Floats
+
+_MAX_STEPS = 200
+_PATIENCE = 8  # steps on one proximal problem, before τ is cut
+_MAX_PRODUCTS = 500
+_SPARE_STEPS = 10  # for the residual to settle, once the gap is met
+
+
+@dataclass(frozen=True)
+class _Point:
+    """A dual vector u, its image A*u, and the descending eigensystem of C + τ·(A*u − μI)."""
+
+    dual: Floats
+    image: Floats
+    spectrum: Floats
+    basis: Floats
+    merit: float
+
+    @property
+    def values(self) -> Floats:
+        return self.spectrum[self.spectrum > 0]
+
+    @property
+    def vectors(self) -> Floats:
+        return self.basis[:, : self.values.size]
+
+
+@dataclass(frozen=True)
+class _Proximal:
+    labels: Floats
+    centre: Floats
+    step: float
+    penalty: float
+
+    def at(self, dual: Floats, image: Floats) -> _Point:
+        shifted = self.centre + self.step * (image - self.penalty * np.eye(len(image)))
+        spectrum, basis = np.linalg.eigh(shifted)
+        merit = dual @ (dual / 2 - self.labels) + np.sum(np.maximum(spectrum, 0) ** 2) / (2 * self.step)
+        return _Point(dual, image, spectrum[::-1], basis[:, ::-1].copy(), merit)
+
+
+class _Schedule:
+    """Decides when the centre moves, and the next τ and μ."""
+
+    def __init__(self, labels: Floats, certificate: Certificate, curvature: float) -> None:
+        self._certificate, self._curvature = certificate, curvature
+        self._level = max(certificate.penalty, certificate.critical / 1000)  # μ, on its way down
+        self._boldness = 0.7  # τ, in units that weigh S against the slack μI − A*u
+        self._centre_loss, self._steps = float(labels @ labels), 0
+        centre = np.zeros_like(certificate.image)
+        self.proximal = _Proximal(labels, centre, self._boldness / curvature, self._level)
+
+    def advance(self, point: _Point, matrix: Floats, residual: Floats, products: int) -> _Point:
+        """The point to take the next Newton step from. `products` were needed for the last one."""
+        old, loss = self.proximal, float(residual @ residual)
+        move = math.sqrt(self._curvature) * np.linalg.norm(matrix - old.centre)
+        rise = loss - self._centre_loss + 2 * old.penalty * (matrix.trace() - old.centre.trace())
+        descends = rise <= 1e-12 * (loss + abs(old.penalty) * matrix.trace())
+        self._steps += 1
+        if descends and np.linalg.norm(residual - point.dual) <= 0.4 * move:
+            if products < 30:  # a longer τ needs fewer centres, but more products for each
+                self._boldness = min(1.6 * self._boldness, 1e4)
+            self._centre_loss, self._steps = loss, 0
+            # While S still moves by much more than the residual u, a lower μ would only slow the products.
+            hold = old.penalty == self._level and np.linalg.norm(point.dual) < 0.15 * move
+            wanted = self._level if hold else self._level / 20
+            return self._recentre(point, matrix, wanted, min(loss, float(point.dual @ point.dual)))
+        if self._steps % _PATIENCE == 0 and old.step * self._curvature > 10:
+            self._boldness = max(self._boldness / 3, 0.7)
+            self.proximal = replace(old, step=old.step / 10)
+            return self.proximal.at(point.dual, point.image)
+        return point
+
+    def _recentre(self, point: _Point, centre: Floats, wanted: float, loss: float) -> _Point:
+        old = self.proximal
+        penalty = self._certificate.aim(wanted, centre.trace(), loss)
+        if penalty > self._certificate.penalty:
+            self._level = penalty
+        slack = max(float(np.linalg.norm(np.minimum(point.spectrum, 0))) / old.step, abs(old.penalty))
+        balanced = self._boldness * float(np.linalg.norm(point.values)) / slack if slack else math.inf
+        step = min(max(self._boldness / self._curvature, balanced), 10 * old.step)
+        self.proximal = _Proximal(old.labels, centre, step, penalty)
+        start = self.proximal.at(point.dual, point.image)
+        if 0 < penalty < 0.9 * old.penalty:
+            # Where the network interpolates, u falls in proportion to μ, and τ can rise to match.
+            ratio = penalty / old.penalty
+            dual, image = ratio * point.dual, ratio * point.image
+            if self.proximal.at(dual, image).merit < start.merit:
+                self.proximal = replace(self.proximal, step=max(step, min(balanced, 3 * old.step) / ratio))
+                return self.proximal.at(dual, image)
+        return start
+
+
+def train(measurements: Measurements, labels: Floats, certificate: Certificate) -> MatrixFit:
+    """Train until the certificate's tolerance is met, or give up and report the gap reached."""
+    best = MatrixFit(np.zeros(0), np.zeros((measurements.d, 0)), 0.0, labels)
+    if certificate.penalty >= certificate.critical:
+        return best
+    best = replace(best, gap=math.inf)
+    schedule = _Schedule(labels, certificate, measurements.curvature)
+    scale = math.sqrt(schedule.proximal.penalty / certificate.critical)
+    point = schedule.proximal.at(scale * labels, scale * certificate.image)
+    spare, products = _SPARE_STEPS, 0
+    for _ in range(_MAX_STEPS):
+        frame = measurements.frame(point.basis)
+        residual = labels - frame.outputs(point.values)
+        matrix = (point.vectors * point.values) @ point.vectors.T
+        gap = certificate.gap(matrix, point.image, float(residual @ residual), (residual, point.dual))
+        if gap <= max(best.gap, certificate.tolerance):
+            best = MatrixFit(point.values, point.vectors, gap, point.dual)
+        if gap <= certificate.tolerance:
+            spare -= 1
+            final = schedule.proximal.penalty <= certificate.penalty  # or else all of r may still go
+            mismatch, size = np.linalg.norm([residual - final * point.dual, residual], axis=1)
+            if not spare or certificate.settled(mismatch, size):
+                break
+
+        start = schedule.advance(point, matrix, residual, products)
+        if start is not point:
+            frame = measurements.frame(start.basis)
+            residual = labels - frame.outputs(start.values)
+        gradient = start.dual - residual
+        direction, products = _direction(frame, start, schedule.proximal.step, gradient)
+        turn = measurements.adjoint(start.dual + direction) - start.image  # so rounding does not build up
+        point = _search(schedule.proximal, start, direction, turn, float(gradient @ direction))
+    return best
+
+
+def _direction(frame: Frame, point: _Point, step: float, gradient: Floats) -> tuple[Floats, int]:
+    """Newton's direction, roughly, and the number of products that it took."""
+    positive = point.values[:, None]
+    if not positive.size:
+        return -gradient, 0
+    weights = np.ones((positive.size, point.spectrum.size))
+    weights[:, positive.size :] = 2 * positive / (positive - point.spectrum[positive.size :])
+    product, diagonal = frame.newton(weights)
+    return _conjugate_gradients(product, step, 1 + step * diagonal, -gradient)
+
+
+def _conjugate_gradients(product: Product, step: float, diagonal: Floats, rhs: Floats) -> tuple[Floats, int]:
+    """Solve x + step·product(x) = rhs to one digit."""
+    solution, remainder = np.zeros_like(rhs), rhs.copy()
+    search = remainder / diagonal
+    size = first = remainder @ search
+    count = 0
+    while size > 0.06**2 * first and count < _MAX_PRODUCTS:
+        length = np.linalg.norm(search)  # single precision has a narrow range
+        image = search + (step * length) * product(search / length)
+        bend = search @ image
+        if bend <= 0:
+            break
+        solution += size / bend * search
+        remainder -= size / bend * image
+        scaled = remainder / diagonal
+        size, previous = remainder @ scaled, size
+        search = scaled + size / previous * search
+        count += 1
+    return solution, count
+
+
+def _search(proximal: _Proximal, point: _Point, direction: Floats, image: Floats, slope: float) -> _Point:
+    """Backtrack until φ falls enough, or its change is lost in rounding."""
+    rounding = 1e-14 * (abs(point.merit) + np.sum(point.spectrum**2) / proximal.step)
+    length = 1.0
+    for _ in range(30):
+        trial = proximal.at(point.dual + length * direction, point.image + length * image)
+        change = trial.merit - point.merit
+        if change <= 1e-4 * length * slope + rounding:
+            break
+        length *= np.clip(length * slope / (2 * (length * slope - change)), 0.05, 0.5)
+    return trial

@@ -1,0 +1,89 @@
+"""The quadratic network on many samples: projected gradient steps, in memory that does not grow with n.
+
+With n well above d(d + 1)/2, A*A is close to a multiple of the identity, and a dozen steps of Barzilai and
+Borwein's length reach the minimum. The gradient is affine in S, so a step needs only A*A(change). That runs
+in single precision, where the rounding shrinks with the change. Every reported gap is from double precision.
+"""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from phasescope.networks.quadratic.training.certificate import Certificate
+from phasescope.networks.quadratic.training.data import Samples
+from phasescope.networks.quadratic.training.fit import MatrixFit
+from phasescope.networks.quadratic.training.measurements import rank_one_adjoint
+from phasescope.settings import Floats
+
+_MAX_STEPS = 500
+_MAX_CHECKS = 8
+
+
+def train(samples: Samples, weight_decay: float, tolerance: float) -> MatrixFit:
+    """Train until the relative duality gap is at most `tolerance`, or give up and report the gap reached."""
+    d = samples.d
+    values, vectors, matrix = np.zeros(0), np.zeros((d, 0)), np.zeros((d, d))
+    loss, image = _residual(samples, values, vectors)
+    certificate = Certificate(weight_decay, tolerance, samples.n, loss, image)
+    if certificate.penalty >= certificate.critical:
+        return MatrixFit(values, vectors, 0.0)
+
+    length = d / (2 * samples.n)
+    recent = deque([loss], maxlen=8)
+    travelled, checks = 0.0, 0
+    for number in range(1, _MAX_STEPS + 1):
+        penalty = certificate.aim(0.0, matrix.trace(), max(loss, 0.0))
+        spectrum, basis = np.linalg.eigh(matrix + length * (image - penalty * np.eye(d)))
+        values, vectors = spectrum[spectrum > 0][::-1], basis[:, spectrum > 0][:, ::-1]
+        change = (vectors * values) @ vectors.T - matrix
+        size = float(np.linalg.norm(change))
+        response = size * _normal_product(samples, change / size) if size else change
+        bend, pull = float(np.vdot(change, response)), float(np.vdot(change, image))
+        slope = pull - penalty * change.trace()
+        objective = loss + 2 * penalty * matrix.trace()
+        # The objective may rise for a few steps. Past that, go only to the lowest point on the way.
+        share = slope / bend if objective + bend - 2 * slope > max(recent) and 0 < slope < bend else 1.0
+        matrix = matrix + share * change
+        image = image - share * response
+        loss += share * (share * bend - 2 * pull)
+        recent.append(loss + 2 * penalty * matrix.trace())
+        if bend > 0:
+            length = size**2 / bend
+        travelled += size
+
+        drifted = size <= 1e-7 * travelled
+        shift = math.sqrt(max(bend, 0.0))  # of the residual
+        settled = certificate.settled(shift, math.sqrt(max(loss, 0.0)))
+        promising = drifted or (settled and certificate.gap(matrix, image, loss) <= 0.7 * tolerance)
+        if (promising and share == 1) or number == _MAX_STEPS:
+            matrix = (vectors * values) @ vectors.T
+            loss, image = _residual(samples, values, vectors)
+            gap = certificate.gap(matrix, image, loss)
+            travelled, checks = 0.0, checks + 1
+            if (gap <= tolerance and certificate.settled(shift, math.sqrt(loss))) or checks == _MAX_CHECKS:
+                break
+    return MatrixFit(values, vectors, gap)
+
+
+def _residual(samples: Samples, values: Floats, vectors: Floats) -> tuple[float, Floats]:
+    """‖r‖² and A*r, in double precision."""
+    root = math.sqrt(samples.d)
+    factor = vectors * np.sqrt(values)
+    loss, image = 0.0, np.zeros((samples.d, samples.d))
+    for singles, labels in samples:
+        inputs = singles.astype(np.float64)
+        hidden = inputs @ factor
+        residual = labels - (np.einsum("ij,ij->i", hidden, hidden) - values.sum()) / root
+        loss += residual @ residual
+        image += rank_one_adjoint(inputs, residual)
+    return loss, (image + image.T) / (2 * root)
+
+
+def _normal_product(samples: Samples, matrix: Floats) -> Floats:
+    """A*A(matrix), in single precision."""
+    single = matrix.astype(np.float32)
+    total = np.zeros_like(matrix)
+    for inputs, _ in samples:
+        total += rank_one_adjoint(inputs, np.einsum("ij,ij->i", inputs @ single, inputs) - single.trace())
+    return (total + total.T) / (2 * samples.d)

@@ -1,0 +1,29 @@
+"""The random numbers of the training data. Changing the order or kind of any draw changes stored results."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Singles = NDArray[np.float32]
+
+ROUNDING = 1e-11  # of a residual, relative to the labels
+
+
+def generator(seed: int, d: int, n: int, part: int = 0) -> np.random.Generator:
+    """Random numbers that are independent between sizes, and shared between values of γ, Δ and λ."""
+    words = (d, n >> 64, n >> 32 & 0xFFFFFFFF, n & 0xFFFFFFFF, part)
+    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=words)))
+
+
+def gaussian_design(rng: np.random.Generator, n: int, unknowns: int) -> Singles:
+    """The columns, one to a row, of a standard normal n × unknowns design: (unknowns, min(n, unknowns)).
+
+    For n ≥ unknowns they are the columns of R in design = QR, drawn from their exact law (Bartlett). Qᵀ maps
+    white noise to white noise, so least squares on R differs from that on the design only by a constant.
+    """
+    if n < unknowns:
+        return rng.standard_normal((unknowns, n), np.float32)
+    columns = np.zeros((unknowns, unknowns), np.float32)
+    for index, column in enumerate(columns):
+        rng.standard_normal(dtype=np.float32, out=column[:index])
+    np.fill_diagonal(columns, np.sqrt(rng.chisquare(float(n) - np.arange(unknowns))))
+    return columns

@@ -1,1 +1,0 @@
-"""Diagonal and quadratic networks: state evolution, Bayes risk, spectra and phases."""

@@ -1,1 +1,0 @@
-"""The trainers of the shallow networks, with their data, certificates and costs."""
