@@ -1,7 +1,7 @@
 """What every result has in common: a short repr, and a view as a table."""
 
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +9,16 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     import pandas as pd
 
-# A call gives Python scalars for one point, and arrays for several.
-FloatOrArray = float | NDArray[np.float64]
-IntOrArray = int | NDArray[np.int64]
-BoolOrArray = bool | NDArray[np.bool_]
-TextOrArray = str | NDArray[np.str_]
+# A call gives Python scalars for one point, and arrays for several. Which it is depends on the values of the
+# arguments, so a type checker is told to accept either use, where a union would accept neither.
+if TYPE_CHECKING:
+    FloatOrArray: TypeAlias = Any
+    IntOrArray: TypeAlias = Any
+    BoolOrArray: TypeAlias = Any
+    TextOrArray: TypeAlias = Any
+else:
+    FloatOrArray, IntOrArray = float | np.ndarray, int | np.ndarray
+    BoolOrArray, TextOrArray = bool | np.ndarray, str | np.ndarray
 
 
 @dataclass(frozen=True, repr=False, eq=False)

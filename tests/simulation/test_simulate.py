@@ -121,7 +121,7 @@ def test_a_minimum_that_is_not_unique_is_marked():
     ("problem", "arguments", "message"),
     [
         (QUADRATIC, {"n_eff": 0}, "n_eff must be"),
-        (QUADRATIC, {"n_eff": [1, 2]}, "n_eff must be one value"),
+        (QUADRATIC, {"n_eff": [1, 2], "weight_decay": [1, 2, 3]}, "shapes that broadcast"),
         (QUADRATIC, {"weight_decay": -1}, "weight_decay must be"),
         (QUADRATIC, {"seeds": 0}, "seeds must be"),
         (QUADRATIC, {"tolerance": 0}, "tolerance must be"),

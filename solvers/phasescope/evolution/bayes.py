@@ -99,7 +99,7 @@ def _table(problem: Problem, rough: bool) -> _Spline | None:
 
     def build() -> _Spline | None:
         least = bayes.least_error(problem.target, noise == 0, rough)
-        return least and _tabulate(least, problem.d, noise, rough)
+        return None if least is None else _tabulate(least, problem.d, noise, rough)
 
     return problem.target.cached(("bayes", problem.model, noise, rough), build)
 

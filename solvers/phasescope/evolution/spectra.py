@@ -91,7 +91,7 @@ class Spectrum(Result):
 def spectrum(
     problem: Problem, n_eff: float, weight_decay: float | str, width: int | str | None = None
 ) -> Spectrum:
-    """The distribution of the trained network's weights at one point (Defilippis et al., equations 29 and 35).
+    """The distribution of the trained weights at one point (Defilippis et al., equations 29 and 35).
 
     The weights are the target plus noise of size δ, shrunk by b. A narrow network keeps only the largest
     `width` of them.

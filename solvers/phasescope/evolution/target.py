@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 from cachetools import LRUCache
@@ -137,10 +138,16 @@ def _mean_square(values: Floats) -> float:
     return float(np.einsum("i,i", values[::-1], values[::-1])) / values.size  # smallest first, with no copy
 
 
-# Enough small targets for a class in which everyone has their own; a large one takes up to 20 MB.
-_small_targets, _large_targets = (lru_cache(maxsize=size)(Target) for size in (128, 8))
+# Enough small power laws for a class in which everyone has their own; a large one takes up to 20 MB.
+_small_laws, _large_laws = (lru_cache(maxsize=size)(Target) for size in (128, 8))
+# A user's values must leave memory with the last problem that has them, so they are not in those caches.
+_IN_USE: WeakValueDictionary[Hashable, Target] = WeakValueDictionary()
 
 
 def target_for(d: int, gamma: float | None, unit_power: bool, own: OwnValues | None) -> Target:
-    """The target with these settings. One that was used lately has its preprocessing done."""
-    return (_small_targets if d <= 20_000 else _large_targets)(d, gamma, unit_power, own)
+    """The target with these settings. One that is in use, or was lately, has its preprocessing done."""
+    key = (d, gamma, unit_power, own and own.digest)
+    with _CACHE_LOCK:
+        if own is not None:
+            return _IN_USE.setdefault(key, Target(d, gamma, unit_power, own))
+        return _IN_USE.setdefault(key, (_small_laws if d <= 20_000 else _large_laws)(d, gamma, unit_power))

@@ -39,13 +39,15 @@ def denoise(
     raise TypeError("denoise can only be called from compiled code")
 
 
-@overload(denoise, jit_options=INNER, strict=False)
+@overload(denoise, jit_options=INNER, strict=False)  # type: ignore[arg-type]
 def _choose_denoise(denoiser: Any, work: Any, delta: Any, cutoff: Any, width: Any, fine: Any) -> Any:
     return denoiser.instance_class.denoise
 
 
 @inline
-def derivatives(kappa: float, b: float, tt: float, tb: float, bb: float) -> tuple[float, ...]:
+def derivatives(
+    kappa: float, b: float, tt: float, tb: float, bb: float
+) -> tuple[float, float, float, float, float]:
     """The five fields from `risk_t` to `bend`, for a denoiser that subtracts b from whatever exceeds it.
 
     With Φ the mean square of its estimate, D = κ·Φ_t and R = Q − Φ + b·Φ_b + 2t·Φ_t. The arguments are b and

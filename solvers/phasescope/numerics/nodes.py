@@ -13,8 +13,8 @@ from phasescope.settings import Floats
 # The rows of `Workspace.nodes`: a node's value s, its weight, and (s − origin)/δ.
 VALUE, WEIGHT, OFFSET = range(3)
 
-# The entries of `Workspace.state`. The first six describe the nodes: their number, where and with what reach they
-# were chosen, how far that point may move, and the first rank that they cover. U and V hold the latest
+# The entries of `Workspace.state`. The first six describe the nodes: their number, where and with what reach
+# they were chosen, how far that point may move, and the first rank that they cover. U and V hold the latest
 # boundary point, in units of δ from its origin, as the start of the next search. WIDTH_U and WIDTH_V do
 # the same for the point at which a width cuts the spectrum. POWER is Q.
 COUNT, AT_REAL, AT_IMAG, AT_REACH, LEEWAY, FIRST, U, V, WIDTH_U, WIDTH_V, POWER = range(11)

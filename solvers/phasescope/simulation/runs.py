@@ -62,7 +62,7 @@ class Run(Result):
     gradients: Floats
     eigenvalues: Floats = field(repr=False)
     problem: Problem = field(repr=False)
-    _tasks: NDArray[np.object_] = field(repr=False)
+    _tasks: NDArray[Any] = field(repr=False)
 
     @classmethod
     def from_records(cls, task: Training, records: Sequence[Record]) -> Run:
@@ -99,7 +99,7 @@ class Run(Result):
         """The results of single points as one, whose fields start with this shape."""
         fields = {}
         for name in (*_OF_A_POINT, *_OF_A_SEED, "_tasks"):
-            values = np.array([getattr(run, name) for run in runs])
+            values = np.stack([getattr(run, name) for run in runs])
             fields[name] = values.reshape(shape + values.shape[1:])
         return cls(**fields | {name: plain(fields[name]) for name in _OF_A_POINT}, problem=runs[0].problem)
 

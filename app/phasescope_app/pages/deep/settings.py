@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from phasescope.deep import settings as library
 from phasescope.settings import Choice, Flag
-from phasescope.simulation.settings import SEEDS
+from phasescope.simulation.campaign import SEEDS
 from phasescope_app.settings import Pins
 
 TAB = Choice(

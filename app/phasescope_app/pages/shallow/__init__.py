@@ -5,7 +5,8 @@ from functools import partial
 import phasescope as ps
 from phasescope.evolution.settings import GAMMA, N_EFF, NOISE, UNIT_POWER, WEIGHT_DECAY, D
 from phasescope.settings import Number
-from phasescope.simulation.settings import MEASUREMENTS, SEEDS
+from phasescope.simulation.campaign import SEEDS
+from phasescope.simulation.settings import MEASUREMENTS
 from phasescope_app.page import Button, Experiment, Group, Page, Remark, Scene, Upload, View
 from phasescope_app.pages.shallow import curves, diagram, simulations, spectra, summary
 from phasescope_app.pages.shallow import settings as own

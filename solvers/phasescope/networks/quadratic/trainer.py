@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 def train(task: Training, seed: int) -> Minimum:
     values, noise, d = task.problem.values, task.problem.noise, task.problem.d
+    if task.units < d:
+        raise NotImplementedError("narrow networks cannot be trained yet")
     if task.measurements == "gaussian":
         gaussian, labels = draw_gaussian(values, noise, task.samples, seed)
         fit = convex.train_gaussian(gaussian, labels, task.weight_decay, task.tolerance)
