@@ -23,13 +23,13 @@ class Denoised(NamedTuple):
     freedom: float  # D
     spare: float  # 1 − D
     surplus: float  # D − κ·R/δ²
+    floor: float  # the least noisy value that survives: b, or more if the width binds
+    level: float  # the target value that noise carries to the floor
     risk_t: float  # ∂R/∂t − D/κ
     risk_b: float  # (∂R/∂b)/δ
     freedom_t: float  # t·∂D/∂t
     freedom_b: float  # δ·∂D/∂b
     bend: float  # roughly ∂²R/∂b²; 0 if nothing survives
-    floor: float  # the least noisy value that survives: b, or more if the width binds
-    level: float  # the target value that noise carries to the floor
 
 
 def denoise(
@@ -48,7 +48,7 @@ def _choose_denoise(denoiser: Any, work: Any, delta: Any, cutoff: Any, width: An
 def derivatives(
     kappa: float, b: float, tt: float, tb: float, bb: float
 ) -> tuple[float, float, float, float, float]:
-    """The five fields from `risk_t` to `bend`, for a denoiser that subtracts b from whatever exceeds it.
+    """The last five fields of `Denoised`, for a denoiser that subtracts b from whatever exceeds it.
 
     With Φ the mean square of its estimate, D = κ·Φ_t and R = Q − Φ + b·Φ_b + 2t·Φ_t. The arguments are b and
     the second derivatives of Φ, in units where δ = 1.

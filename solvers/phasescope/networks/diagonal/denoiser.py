@@ -42,4 +42,4 @@ def denoise_diagonal(work: Workspace, delta: float, cutoff: float, fine: bool) -
         tb -= weight * slope * inverse
         tt += weight * slope * inverse * inverse * x
     slopes = derivatives(1.0, b, total(tt), total(tb), 2 * total(freedom))
-    return Denoised(total(risk), total(freedom), total(spare), total(surplus), *slopes, cutoff, cutoff)
+    return Denoised(total(risk), total(freedom), total(spare), total(surplus), cutoff, cutoff, *slopes)

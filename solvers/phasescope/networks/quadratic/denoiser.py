@@ -54,7 +54,7 @@ def _full_width(work: Workspace, delta: float, cutoff: float, fine: bool) -> Den
         at = moments(work, delta, cutoff, u, v, fine)
         surplus = at.freedom - 2 * at.risk
     slopes = derivatives(2.0, b, at.tt, at.tb, at.bb)
-    return Denoised(at.risk, at.freedom, 1 - at.freedom, surplus, *slopes, cutoff, level)
+    return Denoised(at.risk, at.freedom, 1 - at.freedom, surplus, cutoff, level, *slopes)
 
 
 @inner
@@ -97,7 +97,7 @@ def _narrow(
     gain_t = _gain_slope(work, u, v, at.jttb)
     risk_t = c * at.tb + 2 * at.tt - u * c * (at.bb - 2 * share) + h * (gain / 2 + gain_t)
     slopes = risk_t, 2 * b * share - gain, 2 * at.tt + h * gain_t, -gain, 2 * share
-    return Denoised(risk, freedom, 1 - freedom, freedom - 2 * risk, *slopes, floor, floor + delta * u)
+    return Denoised(risk, freedom, 1 - freedom, freedom - 2 * risk, floor, floor + delta * u, *slopes)
 
 
 @inline
