@@ -1,18 +1,18 @@
 """The result store as the views see it: quick to ask, and able to tell what a change affects."""
 
 import threading
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache, partial, wraps
 from itertools import count
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from cachetools import LRUCache
 
 from phasescope.simulation.storage.blocks import key_digest
-from phasescope.simulation.store import Store
 from phasescope.simulation.task import Key, Record, Task
 
 Value = TypeVar("Value")
@@ -78,19 +78,32 @@ def _note(outer: Reads, reads: Reads) -> None:
 
 def _still_true(reads: Reads) -> bool:
     for stored in {question[0] for question in reads}:
-        stored._catch_up()
+        stored.refresh()
     return all(method(stored, *arguments) == answer for (stored, method, *arguments), answer in reads.items())
 
 
-def _bytes(records: Mapping[int, Record]) -> int:
+def size_of(records: Mapping[int, Record]) -> int:
+    """About how many bytes of memory one key's records take."""
     first = next(iter(records.values()), {})
     return 1000 + len(records) * sum(array.nbytes + 200 for array in first.values())
+
+
+class Source(Protocol):
+    """What is needed of a store."""
+
+    def load(self, key: Key, known: Mapping[int, Record] | None = None) -> dict[int, Record]: ...
+
+    def seeds(self, key: Key) -> set[int]: ...
+
+    def stamp(self) -> bytes: ...
+
+    def changes(self, since: bytes | None) -> tuple[bytes, dict[str, Key], bool]: ...
 
 
 class Stored:
     """A store's keys and results, cached. One is shared by all the visitors of a process."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Source) -> None:
         self.store = store
         self._lock = threading.RLock()
         self._stamp: bytes | None = None
@@ -98,7 +111,7 @@ class Stored:
         self._versions: dict[str, int] = {}  # by digest; it rises whenever the key's seeds change
         self._holding: defaultdict[tuple[str, Hashable], set[str]] = defaultdict(set)  # by (name, value)
         self._matches: LRUCache[Wanted, tuple[str, ...]] = LRUCache(1024)
-        self._records: LRUCache[str, Any] = LRUCache(_RECORD_BYTES, lambda entry: _bytes(entry[1]))
+        self._records: LRUCache[str, Any] = LRUCache(_RECORD_BYTES, lambda entry: size_of(entry[1]))
         self._results: LRUCache[Hashable, Any] = LRUCache(_RESULT_BYTES, lambda entry: entry[2])
 
     def keys(self, kind: str, **wanted: Hashable) -> list[Key]:
@@ -132,8 +145,19 @@ class Stored:
         if version != cached_version:
             records = self.records(key)
             result = build(task, list(records.values())) if records else None
-            self._cache(self._results, (digest, build), (version, result, _bytes(records)))
+            self._cache(self._results, (digest, build), (version, result, size_of(records)))
         return result
+
+    def count(self, key: Key, below: int) -> int:
+        """How many of the seeds 0 … below − 1 are stored. It reads no records."""
+        digest = key_digest(key)
+        version = self.version(digest)
+        with self._lock:
+            cached_version, seeds, _ = self._results.get(digest, (0, (), 0))
+        if version != cached_version:
+            seeds = sorted(self.store.seeds(key))
+            self._cache(self._results, digest, (version, seeds, 1000 + 40 * len(seeds)))
+        return bisect_left(seeds, below)
 
     def version(self, digest: str) -> int:
         """A number that changes whenever a key's seeds do. It is 0 for a key without any."""
@@ -149,11 +173,11 @@ class Stored:
     def _ask(self, method: Callable[..., Value], *arguments: Hashable) -> Value:
         """Answer a question, and note it for the Derived value that is being computed."""
         reads = _reads.get()
-        if reads is None or (self, Stored._catch_up) not in reads:  # look at the disk once for each chart
-            self._catch_up()
+        if reads is None or (self, Stored.refresh) not in reads:  # look at the disk once for each chart
+            self.refresh()
         answer = method(self, *arguments)
         if reads is not None:
-            reads[self, Stored._catch_up] = None
+            reads[self, Stored.refresh] = None
             reads.setdefault((self, method, *arguments), answer)
         return answer
 
@@ -171,7 +195,7 @@ class Stored:
                 self._matches[wanted] = tuple(sorted(given[0].intersection(*given[1:]).difference(*unset)))
             return self._matches[wanted]
 
-    def _catch_up(self) -> None:
+    def refresh(self) -> None:
         """Take in what any process has written since the last call."""
         if self.store.stamp() == self._stamp:
             return

@@ -7,8 +7,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from phasescope.settings import Refusal
 from phasescope.simulation.store import Store
-from phasescope_app.jobs import LIMITS, JobQueue, Limits, Refused
+from phasescope_app.jobs import LIMITS, JobQueue, Limits
 from toy_tasks import Toy, all_right, expected, gone, runs, wait_for
 
 
@@ -34,11 +35,16 @@ def make_queue():
 def ordinary_priority(monkeypatch, request):
     """On a busy machine a low-priority worker takes many seconds to start."""
     if "priority" not in request.node.name:
-        monkeypatch.setattr("phasescope_app.jobs._NICE", 0)
+        monkeypatch.setattr("phasescope_app.jobs.queue._NICE", 0)
 
 
 def ignore():
     pass
+
+
+def workers():
+    children = psutil.Process().children()
+    return {child for child in children if gone(child.pid) or "--pipe" in child.cmdline()}
 
 
 def ended(job):
@@ -56,12 +62,12 @@ def test_a_curve_runs_seed_by_seed_at_low_priority(make_queue, log):
     queue = make_queue()
     tasks = [Toy(name, seconds=2, log=log) for name in range(3)]
     queue.store.save(tasks[1].key(), 0, expected(1, 0))
-    assert queue.estimate(tasks, 2) == 10
     calls = []
     job = queue.submit("a", tasks, 2, lambda: calls.append(None))
+    assert job.estimate == 10
     assert 0 < job.remaining <= 10
     assert ended(job) == "finished"
-    assert (job.done, job.total, job.remaining, queue.estimate(tasks, 2)) == (6, 6, 0, 0)
+    assert (job.done, job.total, job.remaining) == (6, 6, 0)
     assert [run[:2] for run in runs(log)] == [(0, 0), (2, 0), (0, 1), (1, 1), (2, 1)]
     assert all_right([list(Store().load(task.key()).values()) for task in tasks], tasks, 2)
     wait_for(lambda: len(calls) == 6)
@@ -70,7 +76,7 @@ def test_a_curve_runs_seed_by_seed_at_low_priority(make_queue, log):
     assert queue.submit("a", tasks, 2, ignore).state == "finished"
     queue.shutdown()
     assert gone(worker)
-    with pytest.raises(Refused, match="not running"):
+    with pytest.raises(Refusal, match="not running"):
         queue.submit("a", tasks, 3, ignore)
 
 
@@ -102,22 +108,38 @@ def test_a_class_asking_for_the_same_seeds_runs_them_once(make_queue, log):
     ],
 )
 def test_a_large_job_is_refused_before_anything_starts(make_queue, task, seeds, message):
-    before = set(psutil.Process().children())
-    with pytest.raises(Refused, match=message):
+    before = workers()
+    with pytest.raises(Refusal, match=message):
         make_queue().submit("a", [task], seeds, ignore)
-    assert set(psutil.Process().children()) <= before
+    wait_for(lambda: workers() <= before, seconds=10)
 
 
-def test_the_queue_is_bounded_and_a_closed_page_frees_it(make_queue):
+def test_the_queue_is_bounded_and_a_cancelled_job_frees_it(make_queue):
     queue, tasks = make_queue(jobs=3, jobs_per_visitor=2), [Toy(sleep=60)]
-    jobs = [queue.submit(visitor, tasks, 1, ignore) for visitor in "aab"]
-    with pytest.raises(Refused, match="cancel one"):
-        queue.submit("a", tasks, 1, ignore)
-    with pytest.raises(Refused, match="queue is full"):
+    jobs = [queue.submit(visitor, tasks, seeds, ignore) for seeds, visitor in enumerate("aab", 1)]
+    with pytest.raises(Refusal, match="cancel one"):
+        queue.submit("a", tasks, 5, ignore)
+    with pytest.raises(Refusal, match="queue is full"):
         queue.submit("c", tasks, 1, ignore)
-    queue.close_visitor("a")
-    assert [job.state == "cancelled" for job in jobs] == [True, True, False]
+    jobs[0].cancel()
+    assert [job.active for job in jobs] == [False, True, True]
     assert queue.submit("c", tasks, 1, ignore).active
+
+
+def test_many_cheap_seeds_share_few_files(make_queue, cache):
+    tasks = [Toy(0), Toy(1)]
+    assert ended(make_queue().submit("a", tasks, 2500, ignore)) == "finished"
+    assert all_right([list(Store().load(task.key()).values()) for task in tasks], tasks, 2500)
+    assert len(list(cache.rglob("*.block"))) < 30
+
+
+def test_a_worker_that_died_while_idle_is_replaced(make_queue, log):
+    queue = make_queue()
+    assert ended(queue.submit("a", [Toy(log=log)], 1, ignore)) == "finished"
+    worker = runs(log)[0][2]
+    os.kill(worker, signal.SIGKILL)
+    wait_for(lambda: gone(worker))
+    assert ended(queue.submit("a", [Toy(log=log)], 2, ignore)) == "finished"
 
 
 def test_cancel_stops_a_running_seed(make_queue, log):
@@ -131,10 +153,10 @@ def test_cancel_stops_a_running_seed(make_queue, log):
 
 
 def test_the_time_limit_stops_a_running_seed(make_queue):
-    before = set(psutil.Process().children())
+    before = workers()
     job = make_queue(timeout=1).submit("a", [Toy(fault="hang")], 1, ignore)
     assert (ended(job), job.message) == ("failed", "Stopped at this server's time limit of 1 s.")
-    assert set(psutil.Process().children()) <= before
+    wait_for(lambda: workers() <= before, seconds=10)
 
 
 @pytest.mark.parametrize(
@@ -152,18 +174,18 @@ def test_a_fault_is_explained_and_the_next_job_runs(make_queue, fault, message):
 
 
 def test_a_full_store_loses_no_finished_seed(make_queue, log):
-    queue = make_queue(disk_mb=1)
+    queue, task = make_queue(disk_mb=1), Toy(log=log, sleep=0.2)
     assert queue.store.max_bytes == 1e6
     queue.store.max_bytes = 10_000
-    job = queue.submit("a", [Toy(log=log)], 3, ignore)
+    job = queue.submit("a", [task], 3, ignore)
     assert ended(job) == "failed"
     assert job.message.startswith("The server cannot store results: the store has reached its limit")
     assert "/" not in job.message
-    with pytest.raises(Refused, match="cannot store"):
-        queue.submit("a", [Toy(log=log)], 3, ignore)
+    with pytest.raises(Refusal, match="cannot store"):
+        queue.submit("a", [task], 3, ignore)
     queue.store.max_bytes = 1e6
-    assert ended(queue.submit("a", [Toy(log=log)], 3, ignore)) == "finished"
-    assert [seed for _, seed, _ in runs(log)] == [0, 1, 2]
+    assert ended(queue.submit("a", [task], 3, ignore)) == "finished"
+    assert [seed for _, seed, _ in runs(log)] in ([0, 1, 2], [0, 1, 2, 2])  # seed 2 may have been cut short
 
 
 def test_a_damaged_seed_is_run_again(make_queue, cache):
@@ -177,9 +199,9 @@ def test_a_damaged_seed_is_run_again(make_queue, cache):
 
 def test_workers_die_with_a_killed_server(log):
     code = (
-        "from toy_tasks import *; from phasescope_app import jobs; jobs._NICE = 0\n"
+        "from toy_tasks import *; from phasescope_app import jobs; jobs.queue._NICE = 0\n"
         f"task = Toy(log=Path({str(log)!r}), fault='hang')\n"
-        "jobs.JobQueue(jobs.Store()).submit('a', [task], 1, print); time.sleep(100)"
+        "jobs.JobQueue(jobs.queue.Store()).submit('a', [task], 1, print); time.sleep(100)"
     )
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     server = subprocess.Popen([sys.executable, "-c", code], env=environment)

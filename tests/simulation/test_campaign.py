@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -74,6 +75,28 @@ def test_workers_give_the_same_bits_and_use_one_thread(tmp_path):
         assert first["threads"] == second["threads"] == 1
         assert first["pid"] != second["pid"]
         assert gone(int(second["pid"]))
+
+
+def test_a_worker_reads_its_pipe_from_no_second_thread():
+    """On Windows, such a thread would hang the import of SciPy."""
+
+    class Threads(Toy):
+        def run(self, seed):
+            return {"threads": threading.active_count()}
+
+    [records] = run_campaign([Threads(seconds=5)], 2, workers=2)
+    assert [record["threads"] for record in records] == [1 + (sys.platform != "linux")] * 2
+
+
+def test_modules_in_the_current_folder_do_not_reach_the_workers(tmp_path):
+    (tmp_path / "random.py").write_text("raise SystemExit('the wrong module')")
+    code = (
+        "from toy_tasks import *; from phasescope.simulation.campaign import run_campaign\n"
+        "print(len(run_campaign([Toy(seconds=5)], 2, workers=2)[0]))"
+    )
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    done = subprocess.run([sys.executable, "-Pc", code], env=environment, cwd=tmp_path, capture_output=True)
+    assert (done.stdout, done.stderr) == (b"2\n", b"")
 
 
 def test_a_killed_worker_is_replaced(log):

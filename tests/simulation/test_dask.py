@@ -2,11 +2,12 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
 
-from phasescope.simulation.campaign import run_campaign
+from phasescope.simulation.campaign import ClusterWarning, run_campaign
 from phasescope.simulation.store import Store
 from toy_tasks import Toy, all_right, runs, wait_for
 
@@ -52,6 +53,28 @@ def test_a_worker_killed_midway_loses_nothing(cluster, tmp_path):
     assert workers[0].poll() == -9
     assert {pid for _, _, pid in runs(log)} == {worker.pid for worker in workers}
     assert all_right([list(Store().load(task.key()).values()) for task in tasks], tasks, 8)
+
+
+def test_a_campaign_says_that_it_has_no_workers_and_goes_on_when_one_comes(tmp_path, monkeypatch):
+    monkeypatch.setattr("phasescope.simulation.executors.cluster._SILENCE_SECONDS", 0.1)
+    options = {
+        "processes": False,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "local_directory": tmp_path,
+    }
+    tasks, told = [Toy(seconds=1)], []
+    with distributed.LocalCluster(0, threads_per_worker=1, **options) as empty, warnings.catch_warnings():
+
+        def add_a_worker(message, category, *details):
+            if category is ClusterWarning:
+                told.append(str(message))
+                empty.scale(1)
+
+        warnings.simplefilter("always")
+        warnings.showwarning = add_a_worker
+        assert all_right(run_campaign(tasks, 3, scheduler=empty.scheduler_address), tasks, 3)
+    assert ["has no workers" in message for message in told] == [True]
 
 
 def test_a_failure_is_raised_and_a_given_client_stays_open(cluster):

@@ -4,7 +4,6 @@ import math
 import pickle
 import subprocess
 import sys
-from collections import deque
 from importlib import resources
 
 import numpy as np
@@ -14,7 +13,6 @@ import phasescope as ps
 from phasescope.networks.quadratic.training import newton
 from phasescope.simulation import shipped_shallow
 from phasescope.simulation.campaign import run_campaign
-from phasescope.simulation.executors import Batch, in_workers
 from phasescope.simulation.shallow import ConvergenceWarning, Run, Training
 from phasescope.simulation.store import Store
 
@@ -45,12 +43,11 @@ def test_more_seeds_run_only_the_new_ones(monkeypatch):
     np.testing.assert_array_equal(second.risks[:3], first.risks)
 
 
-def test_worker_processes_give_the_same_bits():
+def test_worker_processes_give_the_same_bits(tmp_path, monkeypatch):
     tasks = [Training(QUADRATIC, 2, 0.01), Training(QUADRATIC, 50, 0.1), Training(DIAGONAL, 25, 0.01)]
     here = run_campaign(tasks, 2, workers=1)
-    batches = deque(Batch(str(index), task, [1]) for index, task in enumerate(tasks))
-    there = {int(batch.digest): records[1] for batch, records in in_workers(batches, 2)}
-    np.testing.assert_equal(there, {index: records[1] for index, records in enumerate(here)})
+    monkeypatch.setattr("phasescope.simulation.campaign._START_SECONDS", 0)
+    np.testing.assert_equal(run_campaign(tasks, 2, workers=2, store=Store(tmp_path / "other")), here)
 
 
 def test_a_script_needs_no_main_guard(tmp_path):

@@ -62,7 +62,7 @@ def test_a_seed_saved_again_replaces_its_merged_copy(store):
     save(store, range(10))
     store.save(KEY, 2, expected(7, 7))
     assert same(store.load(KEY)[2], expected(7, 7))
-    save(store, range(10, 20))
+    save(store, range(10, 40))
     assert same(store.load(KEY)[2], expected(7, 7))
 
 

@@ -6,7 +6,6 @@ browser keeps one request in flight and merges what happens meanwhile, so the la
 
 import base64
 import logging
-import secrets
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -33,7 +32,7 @@ class Session:
         self.site = site
         self.page = page
         self.state = new_state(site, page)
-        self.simulations = Simulations(site.queue, secrets.token_hex(8), notify)
+        self.simulations = Simulations(site.queue, site.stored, notify)
         self._files: dict[str, Any] = {}
         self._framer = Framer(page, self.state, self.simulations)
         self._settled = self.state.values()
@@ -42,7 +41,7 @@ class Session:
 
     @property
     def scene(self) -> Scene:
-        return Scene(self.state.values(), self.site.stored, self._files)
+        return Scene(self.state.values(), self.simulations.stored, self._files)
 
     def answer(self, request: str) -> str:
         """The frame for a request, as JSON. It never raises, since the browser waits for it."""

@@ -83,7 +83,7 @@ def serve(options: Options, *, show: bool = False) -> None:
     site = open_site(options)
     print(f"phasescope is at {url}  (Ctrl-C stops it)", flush=True)
     access = "a password is needed" if options.password else "no password is needed"
-    log.info("Listening on %s; %s; results are in %s", options.address, access, site.stored.store.folder)
+    log.info("Listening on %s; %s; results are in %s", options.address, access, site.queue.store.folder)
     if show:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
     if options.processes == 1:

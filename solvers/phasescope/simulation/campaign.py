@@ -1,9 +1,10 @@
 """Run many seeds of many tasks: only those not yet stored, each saved as it finishes."""
 
+import multiprocessing
 import os
 import warnings
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,16 @@ from typing import Any
 import psutil
 
 from phasescope.settings import Number
-from phasescope.simulation import executors
-from phasescope.simulation.executors import Batch
+from phasescope.simulation.executors.batch import Batch, Executor, InProcess, WorkerLost, batch_size
+from phasescope.simulation.executors.cluster import Cluster, ClusterWarning
+from phasescope.simulation.executors.workers import IDLE_BYTES, Workers
+from phasescope.simulation.scheduler import Saver, Scheduler
 from phasescope.simulation.storage import archive
 from phasescope.simulation.storage.blocks import key_digest
 from phasescope.simulation.store import Store, StoreError, StoreWarning
 from phasescope.simulation.task import Key, Record, Task
-from phasescope.simulation.workers import IDLE_BYTES, WorkerLost, batch_size
 
-__all__ = ["SEEDS", "WORKERS", "WorkerLost", "run_campaign", "write_archive"]
+__all__ = ["SEEDS", "WORKERS", "ClusterWarning", "WorkerLost", "run_campaign", "write_archive"]
 
 SEEDS = Number(
     name="seeds",
@@ -40,9 +42,11 @@ WORKERS = Number(
     whole=True,
 )
 
-Plan = Sequence[tuple[Task, int]]
+Wanted = Sequence[tuple[Task, int]]
+"""Tasks, each with its number of seeds."""
 Progress = Callable[[int, int], object]
 
+_ATTEMPTS = 3
 _START_SECONDS = 2.0  # to start a worker and load its compiled kernels
 
 
@@ -55,20 +59,46 @@ def run_campaign(
     scheduler: Any = None,
     progress: Progress | None = None,
 ) -> list[list[Record]]:
-    """Seeds 0 … seeds − 1 of each task. The results do not depend on where they were run.
+    """Run seeds 0 … seeds − 1 of each task, but for those already stored, and store each as it finishes.
 
-    `workers` is the most local processes to use; `scheduler` is the address, or a Client, of a Dask
-    cluster to use instead. `progress(done, total)` counts seeds, the stored ones included.
+    The results do not depend on where they were run. A task that fails does not stop the others: its error
+    is raised once they are stored. If the store cannot be written, a StoreWarning says so and the results
+    are still returned.
 
-    A task that fails does not stop the others: its error is raised once they are stored. If the store
-    cannot be written, a StoreWarning says so and the results are still returned.
+    Parameters
+    ----------
+    tasks : sequence of Task
+        Objects with `key()`, `cost()` and `run(seed)`.
+    seeds : int
+        The number of seeds of each task.
+    store : Store, optional
+        Where results are found and saved. The default is the user's cache folder.
+    workers : int, optional
+        The most local processes to use. The default is one for each core, as far as memory allows.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to use instead. While it has no workers, a ClusterWarning says so.
+    progress : callable, optional
+        Called as `progress(done, total)`, which count seeds, the stored ones included.
+
+    Returns
+    -------
+    list of lists of records
+        For each task, the named arrays of each seed.
+
+    Examples
+    --------
+    >>> from phasescope.simulation.deep import QuadraticTask
+    >>> task = QuadraticTask(samples=[20], d=5, teacher_width=5, student_width=5, epochs=1)
+    >>> [records] = run_campaign([task], seeds=2)
+    >>> len(records), records[0]["ridge"].shape
+    (2, (1,))
     """
     seeds = SEEDS.check(seeds)
     return _run([(task, seeds) for task in tasks], store or Store(), workers, scheduler, progress)
 
 
 def write_archive(
-    plan: Plan,
+    plan: Wanted,
     path: str | os.PathLike[str],
     *,
     workers: int | None = None,
@@ -82,6 +112,7 @@ def write_archive(
     """
     plan = [(task, SEEDS.check(seeds)) for task, seeds in plan]
     Path(path).parent.mkdir(parents=True, exist_ok=True)
+    archive.check_replaceable(path)
     work = Store(work_folder or Store().folder / "work" / Path(path).stem, archives=())
     merged: dict[str, tuple[Key, dict[int, Record]]] = {}
     for (task, _), records in zip(plan, _run(plan, work, workers, None, progress), strict=True):
@@ -93,90 +124,86 @@ def write_archive(
 
 
 def _run(
-    plan: Plan, store: Store, workers: int | None, scheduler: Any, progress: Progress | None
+    plan: Wanted, store: Store, workers: int | None, scheduler: Any, progress: Progress | None
 ) -> list[list[Record]]:
     workers = _cores() if workers is None else WORKERS.check(workers)
-    digests = [key_digest(task.key()) for task, _ in plan]
-    results: dict[str, dict[int, Record]] = {}
-    wanted: dict[str, int] = {}
-    batches: deque[Batch] = deque()
-    for digest, (task, seeds) in zip(digests, plan, strict=True):
-        if digest not in results:
-            results[digest], wanted[digest] = store.load(task.key()), 0
-        missing = [seed for seed in range(wanted[digest], seeds) if seed not in results[digest]]
-        wanted[digest] = max(wanted[digest], seeds)
-        size = batch_size(task.cost().seconds) if missing else 1
-        batches += (Batch(digest, task, missing[at : at + size]) for at in range(0, len(missing), size))
-
-    total = sum(wanted.values())
-    done = total - sum(len(batch.seeds) for batch in batches)
-    report = progress or (lambda done, total: None)
-    report(done, total)
-    failure: Exception | None = None
-    saver = _Saver(store)
-    with closing(_outcomes(batches, workers, scheduler)) as outcomes:
-        for batch, outcome in outcomes:
-            if isinstance(outcome, Exception):
-                failure = failure or outcome
-                others = [other for other in batches if other.digest != batch.digest]
-                batches.clear()
-                batches += others
-                continue
-            results[batch.digest].update(outcome)
-            saver.save(batch.task.key(), outcome)
-            if rest := batch.seeds[len(outcome) :]:
-                batches.appendleft(batch._replace(seeds=rest))
-            done += len(outcome)
-            report(done, total)
-    saver.finish()
-    if failure:
-        raise failure
-    return [
-        [results[digest][seed] for seed in range(seeds)]
-        for digest, (_, seeds) in zip(digests, plan, strict=True)
-    ]
+    campaign = _Campaign(plan, store, progress)
+    if campaign.waiting:
+        with closing(_executor(campaign.waiting, workers, scheduler)) as executor:
+            local: Scheduler[_Campaign] = Scheduler(executor)
+            local.add(campaign)
+            while local.has_work():
+                local.step()
+    campaign.finish()
+    found = ((campaign.results[key_digest(task.key())], seeds) for task, seeds in plan)
+    return [[records[seed] for seed in range(seeds)] for records, seeds in found]
 
 
-class _Saver:
-    """Saves results, and holds on to those that the store refuses until it takes them again."""
+class _Campaign:
+    """A campaign as a job of the scheduler. It keeps its results in memory as well as storing them."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._unsaved: list[tuple[Key, dict[int, Record]]] = []
+    owner: Hashable = None
 
-    def save(self, key: Key, records: dict[int, Record]) -> None:
-        self._unsaved.append((key, records))
+    def __init__(self, plan: Wanted, store: Store, progress: Progress | None) -> None:
+        self.results: dict[str, dict[int, Record]] = {}
+        self.waiting: deque[Batch] = deque()
+        wanted: dict[str, int] = {}
+        for task, seeds in plan:
+            digest = key_digest(task.key())
+            if digest not in wanted:
+                self.results[digest], wanted[digest] = store.load(task.key()), 0
+            missing = [seed for seed in range(wanted[digest], seeds) if seed not in self.results[digest]]
+            wanted[digest] = max(wanted[digest], seeds)
+            size = batch_size(task.cost().seconds) if missing else 1
+            self.waiting += (
+                Batch(digest, task, missing[at : at + size]) for at in range(0, len(missing), size)
+            )
+        self._total = sum(wanted.values())
+        self._done = self._total - sum(len(batch.seeds) for batch in self.waiting)
+        self._saver = Saver(store)
+        self._failure: Exception | None = None
+        self._report = progress or (lambda done, total: None)
+        self._report(self._done, self._total)
+
+    def begin(self, batch: Batch) -> Sequence[int]:
+        return batch.seeds
+
+    def accept(self, batch: Batch, records: dict[int, Record]) -> None:
+        self.results[batch.digest].update(records)
+        warned = bool(self._saver.unsaved)
         try:
-            self._flush()
+            self._saver.save((batch.task.key(), records))
         except StoreError as error:
-            if len(self._unsaved) == 1:
-                warnings.warn(f"{error}. The run goes on, in memory", StoreWarning, stacklevel=4)
+            if not warned:
+                warnings.warn(f"{error}. The run goes on, in memory", StoreWarning, stacklevel=5)
+        self._done += len(records)
+        self._report(self._done, self._total)
 
-    def _flush(self) -> None:
-        while self._unsaved:
-            self._store.save_many(*self._unsaved[-1])
-            self._unsaved.pop()
+    def fail(self, batch: Batch, error: Exception) -> None:
+        self._failure = self._failure or error
+        self.waiting = deque(other for other in self.waiting if other.digest != batch.digest)
 
     def finish(self) -> None:
         with suppress(StoreError):
-            self._flush()
-        if lost := sum(len(records) for _, records in self._unsaved):
+            self._saver.save()
+        if lost := self._saver.unsaved:
             message = f"{lost} finished seeds could not be stored, and will run again next time"
             warnings.warn(message, StoreWarning, stacklevel=4)
+        if self._failure:
+            raise self._failure
 
 
-def _outcomes(batches: deque[Batch], workers: int, scheduler: Any) -> executors.Outcomes:
-    if not batches:
-        return executors.in_process(batches)
+def _executor(batches: deque[Batch], workers: int, scheduler: Any) -> Executor:
     if scheduler is not None:
-        return executors.on_cluster(batches, scheduler)
+        return Cluster(scheduler)
     costs = {digest: task.cost() for digest, task in {batch.digest: batch.task for batch in batches}.items()}
     seconds = sum(costs[batch.digest].seconds * len(batch.seeds) for batch in batches)
     memory = IDLE_BYTES + max(cost.memory_bytes for cost in costs.values())
     count = min(workers, len(batches), int(0.8 * _free_memory() / memory))
-    if count <= 1 or seconds - seconds / count < _START_SECONDS:
-        return executors.in_process(batches)
-    return executors.in_workers(batches, count)
+    in_a_pool = multiprocessing.current_process().daemon  # such a process may start no others
+    if count <= 1 or seconds - seconds / count < _START_SECONDS or in_a_pool:
+        return InProcess()
+    return Workers(count, attempts=_ATTEMPTS)
 
 
 def _cores() -> int:

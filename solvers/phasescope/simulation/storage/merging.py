@@ -36,6 +36,9 @@ def merge(folder: Folder, digest: str) -> None:
 
 
 def _join(folder: Folder, run: list[Block]) -> None:
+    # A first block that outweighs the rest waits, or it would be rewritten for every few new seeds.
+    while len(run) >= MOST_SMALL and len(run[0].seeds) > 2 * sum(len(block.seeds) for block in run[1:]):
+        run = run[1:]
     if len(run) < MOST_SMALL:
         return
     parts = {block: blocks.unpack(block, folder.read(block)) for block in run}

@@ -1,0 +1,147 @@
+"""One request for simulations: its batches, its progress, and what the visitor is told about it."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from itertools import count
+from typing import Literal
+
+from phasescope.simulation.executors.batch import Batch, WorkerLost, batch_size
+from phasescope.simulation.executors.workers import OverMemory
+from phasescope.simulation.scheduler import Saver, Scheduler
+from phasescope.simulation.store import Store, StoreError
+from phasescope.simulation.task import Record, Task
+from phasescope_app.jobs.limits import Limits
+from phasescope_app.jobs.private import PrivateStore
+
+log = logging.getLogger(__name__)
+
+State = Literal["queued", "running", "finished", "cancelled", "failed"]
+
+_ids = count(1)
+
+
+class Job:
+    """`done` and `total` count seeds, the stored ones included. `message` is for the visitor.
+
+    `tasks` are by digest. `notify` is called from any thread when the job has moved.
+    """
+
+    def __init__(
+        self,
+        owner: Hashable,
+        tasks: Mapping[str, Task],
+        seeds: int,
+        notify: Callable[[], object],
+        *,
+        store: Store | PrivateStore,
+        saver: Saver,
+        scheduler: "Scheduler[Job]",
+        limits: Limits,
+    ) -> None:
+        self.id = next(_ids)
+        self.owner = owner
+        self.store = store
+        self.runs = (frozenset(tasks), seeds)
+        self.label = ""
+        self.message = ""
+        self.spent = 0.0  # workers' seconds
+        self._notify, self._saver, self._scheduler, self._limits = notify, saver, scheduler, limits
+        batches = (batch for digest, task in tasks.items() for batch in _batches(digest, task, seeds, store))
+        self.waiting = deque(sorted(batches, key=lambda batch: batch.seeds[0]))
+        self.costs = {batch.digest: batch.task.cost() for batch in self.waiting}
+        self.estimate = sum(self.costs[batch.digest].seconds * len(batch.seeds) for batch in self.waiting)
+        self.total = len(tasks) * seeds
+        self.done = self.total - sum(len(batch.seeds) for batch in self.waiting)
+        self.state: State = "queued" if self.waiting else "finished"
+        self._estimate_done = 0.0
+        self._began = 0.0
+
+    def __repr__(self) -> str:
+        return f"Job({self.state}, {self.done} of {self.total} seeds)"
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "running")
+
+    @property
+    def remaining(self) -> float:
+        """Seconds to go: the estimate, corrected more and more by the pace so far."""
+        if not self.active:
+            return 0.0
+        left = max(0.0, self.estimate - self._estimate_done)
+        elapsed = time.monotonic() - self._began if self._estimate_done else 0.0
+        prior = 0.1 * left + 1e-9
+        return left * (elapsed + prior) / (self._estimate_done + prior)
+
+    def cancel(self, reason: str = "Cancelled.") -> None:
+        """Stop the job, and any seed of it that is running. Finished seeds stay in the store."""
+        self.end("cancelled", reason)
+
+    def end(self, state: State, message: str) -> None:
+        with self._scheduler.lock:
+            if not self.active:
+                return
+            if state != "finished" and self.done:
+                message += f" Finished seeds are kept ({self.done} of {self.total})."
+            self.message, self.state = message, state
+            self._scheduler.remove(self)
+        self._tell()
+
+    def begin(self, batch: Batch) -> Sequence[int]:
+        if self.state == "queued":
+            self.state, self._began = "running", time.monotonic()
+            self._tell()
+        stored = self.store.seeds(batch.task.key())  # another job or process may have run them meanwhile
+        missing = [seed for seed in batch.seeds if seed not in stored]
+        self._advance(batch, len(batch.seeds) - len(missing))
+        return missing
+
+    def accept(self, batch: Batch, records: dict[int, Record]) -> None:
+        try:
+            self._saver.save((batch.task.key(), records))
+        except Exception as error:
+            self.fail(batch, error)
+        else:
+            self._advance(batch, len(records))
+
+    def fail(self, batch: Batch, error: Exception) -> None:
+        match error:
+            case OverMemory():
+                message = f"Stopped at this server's memory limit of {self._limits.memory_mb:,} MB."
+            case WorkerLost():
+                message = "The simulation's process was killed, perhaps for lack of memory. Start it again."
+            case StoreError():
+                message = f"The server cannot store results: {error.reason}."
+            case _:
+                log.error("A simulation failed", exc_info=error)
+                return self.end("failed", "The simulation failed. The server's log has the details.")
+        log.warning("A job failed: %s", error)
+        self.end("failed", message)
+
+    def _advance(self, batch: Batch, seeds: int) -> None:
+        if not seeds or not self.active:
+            return
+        self.done += seeds
+        self._estimate_done += seeds * self.costs[batch.digest].seconds
+        if self.done == self.total:
+            self.end("finished", self.message)
+        else:
+            self._tell()
+
+    def _tell(self) -> None:
+        try:
+            self._notify()
+        except Exception:
+            log.exception("Could not report a job's progress")
+
+
+def _batches(digest: str, task: Task, seeds: int, store: Store | PrivateStore) -> Iterator[Batch]:
+    """The missing seeds, in batches of 1, 1, 2, 4, …, so that the whole curve appears early."""
+    stored, largest = store.seeds(task.key()), batch_size(task.cost().seconds)
+    missing, start = [seed for seed in range(seeds) if seed not in stored], 0
+    while start < len(missing):
+        size = min(max(start, 1), largest)
+        yield Batch(digest, task, missing[start : start + size])
+        start += size

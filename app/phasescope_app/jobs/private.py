@@ -1,0 +1,86 @@
+"""One page's own results. Runs on an uploaded spectrum would reveal it, so they stay off the disk."""
+
+import threading
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+from phasescope.simulation.storage.blocks import key_digest
+from phasescope.simulation.store import StoreError
+from phasescope.simulation.task import Key, Record, Task
+from phasescope_app.stored import Source, Stored, Value, size_of
+
+MAX_BYTES = 50e6
+
+
+def is_private(task: Task) -> bool:
+    return task.key().get("spectrum") is not None
+
+
+class PrivateStore:
+    """Records in memory, over a shared store that is only read. It has the part of Store that jobs use."""
+
+    def __init__(self, shared: Source) -> None:
+        self._shared = shared
+        self._lock = threading.Lock()
+        self._keys: dict[str, Key] = {}
+        self._records: dict[str, dict[int, Record]] = {}
+        self._saves = 0
+        self._last_save: dict[str, int] = {}
+        self._closed = False
+
+    def save_many(self, key: Key, records: dict[int, Record]) -> None:
+        digest = key_digest(key)
+        with self._lock:
+            if self._closed:
+                return
+            if sum(map(size_of, (records, *self._records.values()))) > MAX_BYTES:
+                raise StoreError(f"a page may hold {MAX_BYTES / 1e6:g} MB of runs on its own files")
+            self._keys[digest] = key
+            self._records[digest] = self._records.get(digest, {}) | records
+            self._saves += 1
+            self._last_save[digest] = self._saves
+
+    def load(self, key: Key, known: Mapping[int, Record] | None = None) -> dict[int, Record]:
+        return dict(sorted((self._shared.load(key) | self._records.get(key_digest(key), {})).items()))
+
+    def seeds(self, key: Key) -> set[int]:
+        return self._shared.seeds(key).union(self._records.get(key_digest(key), {}))
+
+    def stamp(self) -> bytes:
+        return b"%d" % self._saves
+
+    def changes(self, since: bytes | None) -> tuple[bytes, dict[str, Key], bool]:
+        with self._lock:
+            changed = {
+                each: key for each, key in self._keys.items() if self._last_save[each] > int(since or 0)
+            }
+            return self.stamp(), changed, self._closed
+
+    def close(self) -> None:
+        """Forget everything, and take nothing more."""
+        with self._lock:
+            self._keys, self._records, self._closed = {}, {}, True
+            self._saves += 1
+
+
+class PrivateStored(Stored):
+    """What a page's views read once it has private results: those and the shared ones together."""
+
+    def __init__(self, shared: Stored) -> None:
+        self.private = PrivateStore(shared.store)
+        super().__init__(self.private)
+        self._shared = shared
+
+    def keys(self, kind: str, **wanted: Hashable) -> list[Key]:
+        shared = self._shared.keys(kind, **wanted)
+        return shared + [key for key in super().keys(kind, **wanted) if key not in shared]
+
+    def result(self, task: Task, build: Callable[[Any, list[Record]], Value]) -> Value | None:
+        return (super() if is_private(task) else self._shared).result(task, build)
+
+    def version(self, digest: str) -> int:
+        return self._shared.version(digest) + super().version(digest)
+
+    def close(self) -> None:
+        self.private.close()
+        self.refresh()  # which empties the caches, though a cached chart may still refer to this object
