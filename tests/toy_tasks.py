@@ -49,6 +49,11 @@ class Toy:
         return expected(self.name, seed)
 
 
+class OnUpload(Toy):
+    def key(self):
+        return super().key() | {"spectrum": "0123"}
+
+
 def expected(name, seed):
     values = np.random.default_rng([name, seed]).normal(size=20)
     return {"risk": np.array(values.var()), "values": values}

@@ -145,7 +145,7 @@ def test_a_worker_that_died_while_idle_is_replaced(make_queue, log):
 def test_cancel_stops_a_running_seed(make_queue, log):
     queue = make_queue()
     job = queue.submit("a", [Toy(log=log, fault="hang", fault_seed=1)], 3, ignore)
-    wait_for(lambda: len(runs(log)) == 2)
+    wait_for(lambda: len(runs(log)) == 2 and job.done)
     job.cancel()
     assert (job.state, job.message) == ("cancelled", "Cancelled. Finished seeds are kept (1 of 3).")
     wait_for(lambda: gone(runs(log)[1][2]), seconds=10)

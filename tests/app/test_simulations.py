@@ -2,22 +2,17 @@
 
 import gc
 import weakref
-from dataclasses import dataclass
 from types import SimpleNamespace
 
 import pytest
 
+import phasescope as ps
 from phasescope.settings import Refusal
+from phasescope.simulation.shallow import Training
 from phasescope.simulation.store import Store
 from phasescope_app.jobs import JobQueue, Limits, Simulations, private, visitors
 from phasescope_app.stored import Derived, Stored
-from toy_tasks import Toy, expected, wait_for
-
-
-@dataclass(frozen=True)
-class OnUpload(Toy):
-    def key(self):
-        return super().key() | {"spectrum": "0123"}
+from toy_tasks import OnUpload, Toy, expected, wait_for
 
 
 def experiment(*tasks, seeds=2):
@@ -67,6 +62,17 @@ def test_the_estimate_counts_only_missing_seeds(open_page):
     assert (page.estimate(wanted, None), finish(page, wanted)) == ("done", "These runs are already stored.")
     with pytest.raises(Refusal, match="To run it yourself:\nphasescope simulate"):
         page.start(experiment(Toy(seconds=1e4), seeds=9), None)
+
+
+def test_each_network_has_its_own_number_of_seeds(open_page):
+    tasks = [Training(ps.Problem(network, 10), 3, 0.1) for network in ("diagonal", "quadratic")]
+    page, total = open_page(), sum(task.problem.model.seeds for task in tasks)
+    plan = SimpleNamespace(tasks=tasks, seeds="auto")
+    assert (
+        finish(page, SimpleNamespace(label="Both", plan=lambda scene: plan))
+        == f"Finished {total} of {total} runs."
+    )
+    assert [len(Store().seeds(task.key())) for task in tasks] == [task.problem.model.seeds for task in tasks]
 
 
 def test_cancel_ends_one_job_and_only_ones_own(open_page):

@@ -59,12 +59,16 @@ def test_a_campaign_says_that_it_has_no_workers_and_goes_on_when_one_comes(tmp_p
     monkeypatch.setattr("phasescope.simulation.executors.cluster._SILENCE_SECONDS", 0.1)
     options = {
         "processes": False,
+        "protocol": "tcp",
         "host": "127.0.0.1",
         "dashboard_address": None,
         "local_directory": tmp_path,
     }
     tasks, told = [Toy(seconds=1)], []
-    with distributed.LocalCluster(0, threads_per_worker=1, **options) as empty, warnings.catch_warnings():
+    with (
+        distributed.LocalCluster(n_workers=0, threads_per_worker=1, **options) as empty,
+        warnings.catch_warnings(),
+    ):
 
         def add_a_worker(message, category, *details):
             if category is ClusterWarning:

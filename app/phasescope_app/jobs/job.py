@@ -3,13 +3,15 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import count
-from typing import Literal
+from typing import Any, Literal
 
+from phasescope.simulation.campaign import SEEDS
 from phasescope.simulation.executors.batch import Batch, WorkerLost, batch_size
 from phasescope.simulation.executors.workers import OverMemory
 from phasescope.simulation.scheduler import Saver, Scheduler
+from phasescope.simulation.storage.blocks import key_digest
 from phasescope.simulation.store import Store, StoreError
 from phasescope.simulation.task import Record, Task
 from phasescope_app.jobs.limits import Limits
@@ -19,20 +21,30 @@ log = logging.getLogger(__name__)
 
 State = Literal["queued", "running", "finished", "cancelled", "failed"]
 
+Wanted = dict[str, tuple[Task, int]]
+"""Tasks by their digests, each with its number of seeds."""
+
 _ids = count(1)
+
+
+def wanted_runs(tasks: Sequence[Any], seeds: int | str) -> Wanted:
+    """`seeds` is a number, or a word such as "auto" that each task's `seeds` method turns into one."""
+    return {
+        key_digest(task.key()): (task, SEEDS.check(task.seeds(seeds) if isinstance(seeds, str) else seeds))
+        for task in tasks
+    }
 
 
 class Job:
     """`done` and `total` count seeds, the stored ones included. `message` is for the visitor.
 
-    `tasks` are by digest. `notify` is called from any thread when the job has moved.
+    `notify` is called from any thread when the job has moved.
     """
 
     def __init__(
         self,
         owner: Hashable,
-        tasks: Mapping[str, Task],
-        seeds: int,
+        wanted: Wanted,
         notify: Callable[[], object],
         *,
         store: Store | PrivateStore,
@@ -43,16 +55,16 @@ class Job:
         self.id = next(_ids)
         self.owner = owner
         self.store = store
-        self.runs = (frozenset(tasks), seeds)
+        self.runs = {digest: seeds for digest, (_, seeds) in wanted.items()}
         self.label = ""
         self.message = ""
         self.spent = 0.0  # workers' seconds
         self._notify, self._saver, self._scheduler, self._limits = notify, saver, scheduler, limits
-        batches = (batch for digest, task in tasks.items() for batch in _batches(digest, task, seeds, store))
+        batches = (batch for digest in wanted for batch in _batches(digest, *wanted[digest], store))
         self.waiting = deque(sorted(batches, key=lambda batch: batch.seeds[0]))
         self.costs = {batch.digest: batch.task.cost() for batch in self.waiting}
         self.estimate = sum(self.costs[batch.digest].seconds * len(batch.seeds) for batch in self.waiting)
-        self.total = len(tasks) * seeds
+        self.total = sum(self.runs.values())
         self.done = self.total - sum(len(batch.seeds) for batch in self.waiting)
         self.state: State = "queued" if self.waiting else "finished"
         self._estimate_done = 0.0

@@ -76,7 +76,7 @@ class PrivateStored(Stored):
         return shared + [key for key in super().keys(kind, **wanted) if key not in shared]
 
     def result(self, task: Task, build: Callable[[Any, list[Record]], Value]) -> Value | None:
-        return (super() if is_private(task) else self._shared).result(task, build)
+        return super().result(task, build) if is_private(task) else self._shared.result(task, build)
 
     def version(self, digest: str) -> int:
         return self._shared.version(digest) + super().version(digest)

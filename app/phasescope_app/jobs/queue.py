@@ -7,13 +7,11 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 
 from phasescope.settings import Refusal
-from phasescope.simulation.campaign import SEEDS
 from phasescope.simulation.executors.workers import Workers
 from phasescope.simulation.scheduler import Saver, Scheduler
-from phasescope.simulation.storage.blocks import key_digest
 from phasescope.simulation.store import Store, StoreError
 from phasescope.simulation.task import Task
-from phasescope_app.jobs.job import Job
+from phasescope_app.jobs.job import Job, wanted_runs
 from phasescope_app.jobs.limits import Limits, duration
 from phasescope_app.jobs.private import PrivateStore
 from phasescope_app.jobs.visitors import Visitors
@@ -46,7 +44,7 @@ class JobQueue:
         self,
         owner: Hashable,
         tasks: Sequence[Task],
-        seeds: int,
+        seeds: int | str,
         notify: Callable[[], object],
         private: PrivateStore | None = None,
     ) -> Job:
@@ -55,19 +53,18 @@ class JobQueue:
         If the owner already has a job under way for these runs, that job is returned. If nothing is missing,
         the job comes back finished. Results go to `private`, if it is given, and not to the disk.
         """
-        seeds, distinct = SEEDS.check(seeds), {key_digest(task.key()): task for task in tasks}
-        self.limits.check_runs(len(distinct) * seeds)
+        wanted = wanted_runs(tasks, seeds)
+        self.limits.check_runs(sum(count for _, count in wanted.values()))
         saver = Saver(private) if private else self._saver
         try:
             saver.save()
         except StoreError as error:
             raise Refusal(f"The server cannot store results: {error.reason}.") from None
-        damaged = [fault for task in distinct.values() for fault in self.store.damaged(task.key())]
+        damaged = [fault for task, _ in wanted.values() for fault in self.store.damaged(task.key())]
         store = private or self.store
         job = Job(
             owner,
-            distinct,
-            seeds,
+            wanted,
             notify,
             store=store,
             saver=saver,

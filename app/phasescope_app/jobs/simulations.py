@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from phasescope.settings import Refusal
-from phasescope.simulation.storage.blocks import key_digest
-from phasescope_app.jobs.job import Job
+from phasescope_app.jobs.job import Job, wanted_runs
 from phasescope_app.jobs.limits import duration
 from phasescope_app.jobs.private import PrivateStored, is_private
 from phasescope_app.jobs.queue import JobQueue
@@ -65,8 +64,8 @@ class Simulations:
         except ValueError:
             return "not possible"  # pressing the button gives the reason
         seconds = 0.0
-        for task in {key_digest(task.key()): task for task in plan.tasks}.values():
-            if missing := plan.seeds - self.stored.count(task.key(), below=plan.seeds):
+        for task, seeds in wanted_runs(plan.tasks, plan.seeds).values():
+            if missing := seeds - self.stored.count(task.key(), below=seeds):
                 seconds += missing * task.cost().seconds
         if seconds > 100 * self._queue.limits.job_seconds:
             return "too large"
