@@ -80,6 +80,14 @@ def test_a_seed_that_did_not_converge_is_no_damage():
     assert list(Store().load(key)) == [0]
 
 
+def test_a_narrow_networks_gradient_is_checked_too():
+    key, record = real("power law")
+    key = key | {"width": 3}
+    Store().save_many(key, {0: record | {"gradient": 1e-9}, 1: record | {"gradient": np.zeros(2)}})
+    with pytest.warns(StoreWarning, match="gradient"):
+        assert list(Store().load(key)) == [0]
+
+
 def test_an_export_replaces_only_an_earlier_export(tmp_path):
     (key, record), store = real("ridge"), Store(archives=())
     store.save(key, 0, record)

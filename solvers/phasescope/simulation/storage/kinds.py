@@ -19,11 +19,11 @@ from phasescope.simulation.task import Key, Layout, Record
 
 def _shallow(key: Key) -> tuple[Key, Layout]:
     from phasescope import Problem
-    from phasescope.evolution.settings import NETWORK
+    from phasescope.networks import NETWORKS
     from phasescope.simulation.shallow import Training
 
-    layout = {"risk": (), "gap": (), "eigenvalues": (key["d"],)}
-    if key["network"] not in NETWORK.options:
+    layout = {"risk": (), "gap": (), "gradient": (), "eigenvalues": (key["d"],)}
+    if key["network"] not in NETWORKS:
         return key, layout
     # A key holds only the digest of a measured spectrum, so a power law stands in for it here.
     gamma = 1.0 if isinstance(key["spectrum"], str) and key["gamma"] is None else key["gamma"]
@@ -53,7 +53,8 @@ _KINDS: dict[str, Callable[[Key], tuple[Key, Layout]]] = {
 """Each rebuilds a key's task, and returns the task's own key and the shapes of its arrays."""
 _RECIPE = 1
 _FLAGS = {"converged"}
-_MAY_BE_INFINITE = {"gap", "weight_decay", "network"}  # a fit can diverge, and the best λ can be infinite
+_OPTIONAL = {"gradient"}  # only a narrow network has one
+_MAY_BE_INFINITE = {"gap", "gradient", "network", "weight_decay"}  # a diverged fit; an endless best λ
 
 
 @cached(LRUCache(4096), key=lambda digest, key: digest, lock=threading.Lock())
@@ -92,7 +93,8 @@ def check(layout: Layout, arrays: Record, seeds: int) -> tuple[NDArray[np.bool_]
 def _misfit(layout: Layout, arrays: Mapping[str, NDArray[Any]]) -> str:
     for name, shape in layout.items():
         if name not in arrays:
-            return f"a record has no {quote(name)}"
-        if arrays[name].shape[1:] != shape or arrays[name].dtype.kind != ("b" if name in _FLAGS else "f"):
+            if name not in _OPTIONAL:
+                return f"a record has no {quote(name)}"
+        elif arrays[name].shape[1:] != shape or arrays[name].dtype.kind != ("b" if name in _FLAGS else "f"):
             return f"a record's {quote(name)} has the wrong shape or type"
     return ""
