@@ -12,6 +12,8 @@ from phasescope_app.charts.chart import Axis, Chart, Window
 from phasescope_app.settings import Pins, Zoom
 from phasescope_app.sliders import Slider
 from phasescope_app.stored import Stored
+from phasescope_app.uploads import Upload as Upload
+from phasescope_app.uploads import Uploaded as Uploaded
 
 Values = Mapping[str, Any]
 
@@ -26,7 +28,7 @@ class Scene:
 
     values: Values
     stored: Stored
-    files: Values = field(default_factory=dict)
+    files: Mapping[str, Uploaded] = field(default_factory=dict)
     draft: bool = False
     window: Window | None = None
 
@@ -71,7 +73,7 @@ class View:
     @cached_property
     def window(self) -> Zoom:
         return Zoom(
-            name=f"{self.name}_window",
+            name=self.name + Zoom.SUFFIX,
             label=f"{self.title}: window",
             help=f"The part of {self.name} that is shown, as x_low,x_high,y_low,y_high.",
             log=self.log,
@@ -85,7 +87,7 @@ class View:
 
 @dataclass(frozen=True)
 class Button:
-    """A button that changes settings. A ValueError from `press` is shown to the visitor."""
+    """A button that changes settings. A Refusal from `press` is shown to the visitor."""
 
     name: str
     label: str
@@ -97,7 +99,7 @@ class Plan:
     """Simulations to run, and the command that would run them elsewhere."""
 
     tasks: Sequence[Task]
-    seeds: int
+    seeds: int | str  # a number, or "auto" for each task's own
     command: str
 
 
@@ -108,17 +110,6 @@ class Experiment:
     name: str
     label: str
     plan: Callable[[Scene], Plan]
-
-
-@dataclass(frozen=True)
-class Upload:
-    """A file chooser. What `read` makes of the file becomes `scene.files[name]`, and sets `switch`."""
-
-    name: str
-    label: str
-    help: str
-    read: Callable[[bytes], Any]
-    switch: Setting
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from phasescope.settings import Setting, number_text
 from phasescope_app.charts.chart import AXIS_LIMIT, Axis, Window
@@ -36,6 +36,8 @@ class Several(Setting):
 @dataclass(frozen=True, kw_only=True)
 class Zoom(Setting):
     """The window of a plot, written as "x_low,x_high,y_low,y_high". None leaves the axes to the plot."""
+
+    SUFFIX: ClassVar[str] = "_window"  # after the name of its view
 
     default: Window | None = None
     log: tuple[bool, bool]

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from xml.etree import ElementTree
 
-import matplotlib.style
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,11 +14,12 @@ from PIL import Image
 
 import phasescope as ps
 from command_line import run
+from phasescope.readers import read_table
 from phasescope.simulation.store import Store
 from phasescope_app.charts.chart import Axis, Chart, Line, Markers
 from phasescope_app.export import as_command, as_python, download
-from phasescope_app.export.drawing import STYLE, layout
-from phasescope_app.export.figure import Figure, Plot
+from phasescope_app.export.drawing import house_style, layout
+from phasescope_app.export.figure import Plot
 from phasescope_app.export.tables import joined, table_of
 from phasescope_app.page import Scene, Upload
 from phasescope_app.pages import PAGES
@@ -36,12 +37,15 @@ TYPED = {
         "parts": "true",
         "colour": "risk",
         "pins": "gamma:2;d:50|noise:0",
+        "diagram_window": "1,100,0.001,1",
+        "risk_decay_window": "0.01,1,0.01,10",
     },
     "deep": {
         "layers": "erf:1:1.5 tanh",
         "input_spectrum": "0.5:0.5 2:0.5",
         "weight_decay": "-0.01",
         "pins": "depth:1;gain:3",
+        "learning_curves_window": "-1,3,0,1",
     },
 }
 each_view = pytest.mark.parametrize(
@@ -79,7 +83,7 @@ def reproduce(page, view, scene):
 def test_copied_code_reproduces_every_view(page, view, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     scene = scene_of(page, **TYPED[page.name])
-    if not (view.draw(scene).series or view.draw(scene).table):  # it shows only stored simulations
+    if view.chart(scene).empty:  # it shows only stored simulations
         scene = scene_of(page, alpha="3")
     reproduce(page, view, scene)
 
@@ -98,14 +102,18 @@ def test_copied_code_holds_only_what_was_changed():
 )
 def test_copied_code_names_a_file_for_each_upload_in_use(typed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    np.savetxt("my_spectrum.csv", np.exp(-np.arange(40) / 8))
-    (tmp_path / "my_points.csv").write_text("n_eff,risk,error\n10,0.5,0.1\n100,0.06,0.01\n")
+    np.savetxt("my target.txt", np.exp(-np.arange(40) / 8))
+    (tmp_path / "runs.csv").write_text(
+        "model,n,loss,val_loss\na,1e3,1,0.5\na,1e4,1,0.06\nb,1e3,1,2\nb,1e4,1,1\n"
+    )
+    spectrum, points = SHALLOW.controls(Upload)
     files = {
-        each.name: each.read((tmp_path / f"my_{each.name}.csv").read_bytes())
-        for each in SHALLOW.controls(Upload)
+        "spectrum": spectrum.read(read_table("my target.txt")),
+        "points": points.read(read_table("runs.csv"), {"risk": "val_loss", "n": "auto"}),
     }
     scene = scene_of(SHALLOW, files, **typed)
-    assert ("my_points.csv" in as_python(SHALLOW, RISK, scene)) == ("own_points" in typed)
+    assert "--spectrum 'my target.txt'" in as_command(SHALLOW, RISK, scene)
+    assert ('"points_risk": "val_loss"' in as_python(SHALLOW, RISK, scene)) == ("own_points" in typed)
     reproduce(SHALLOW, RISK, scene)
 
 
@@ -120,22 +128,23 @@ def test_a_csv_file_is_enough_to_recompute_its_curve():
     assert curve.phase.tolist() == solved.phase.tolist()
 
 
-def test_the_diagrams_csv_is_its_grid():
+def test_the_diagrams_csv_holds_its_grid_and_its_lines():
     rows = read(download(SHALLOW, SHALLOW.view("diagram"), scene_of(SHALLOW), "csv"))
-    assert len(rows) >= 128 * 128
-    some = rows[::97]
+    assert set(rows.series) == {"Map", "Best λ", "Interpolation peak", "Simulated"}
+    assert (rows.series == "Map").sum() == 128 * 128
+    some = rows[rows.series == "Map"][::97]
     assert some.risk.to_numpy() == pytest.approx(
         ps.solve(ps.Problem("quadratic"), some.n_eff, some.weight_decay).risk
     )
 
 
 def test_names_stay_text_and_error_bars_are_kept():
-    names = ["=1+1", "+x", "-x", "@x", 'a,"b"\nc', "$x$ costs $5 \\frac"]
+    names = ["=1+1", "+x", "-x", "@x", "a;=x", 'a,"b"\nc', "$x$ costs $5 \\frac"]
     marks = [Markers([1, 2], [3, -np.inf], name=name, error=[0.5, np.nan]) for name in names]
     chart = Chart(Axis("Size", 0.1, 10), Axis("Loss", 0.1, 10), (*marks, Line([1, 2], [1, 2])))
     view, scene = replace(RISK, draw=lambda scene: chart), scene_of(SHALLOW)
     rows = read(download(SHALLOW, view, scene, "csv"))
-    assert rows.series[::2].tolist() == ["'=1+1", "'+x", "'-x", "'@x", *names[4:]]
+    assert rows.series[::2].tolist() == ["'=1+1", "'+x", "'-x", "'@x", "a;'=x", *names[5:]]
     np.testing.assert_array_equal(
         rows[["size", "loss", "error_bar"]][:2], [[1, 3, 0.5], [2, -np.inf, np.nan]]
     )
@@ -167,8 +176,8 @@ def test_pictures_carry_their_settings_and_fonts():
 @each_view
 def test_every_letter_has_a_glyph_and_the_legend_is_outside_the_data(page, view, recwarn):
     plot = Plot.of(view, scene_of(page, **TYPED[page.name]))
-    with matplotlib.style.context(STYLE):
-        sheet = layout(Figure("", page, (plot,)))
+    with house_style():
+        sheet = layout([("", plot.still)], 1, one_legend=True)
         sheet.draw_without_rendering()
     assert [str(warning.message) for warning in recwarn] == []
     for legend in sheet.legends:

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phasescope.settings import Number
+
 Window = tuple[float, float, float, float]
 """The part of a plot that is in view: (x_low, x_high, y_low, y_high)."""
 
@@ -25,20 +27,23 @@ class Axis:
     high: float
     log: bool = True
     named: tuple[tuple[float, str], ...] = ()  # ticks and their labels, in place of round values
+    column: str = ""  # the name of its column in tables, if that does not follow from the label
 
     @classmethod
-    def around(cls, label: str, *values: ArrayLike, log: bool = True, span: float = 1e14) -> "Axis":
-        """An axis with a margin around the finite values. A log axis reaches `span` below the largest."""
+    def around(
+        cls, label: str, *values: ArrayLike, log: bool = True, span: float = 1e14, margin: float = 1
+    ) -> "Axis":
+        """An axis around the finite values. A log axis reaches `span` below the largest of them."""
         data = np.concatenate([np.ravel(each) for each in values]).astype(float)
         data = data[np.isfinite(data) & ((data > 0) | (not log))]
         if not data.size:
             return cls(label, 0.1, 10, log)
-        reach = AXIS_LIMIT**0.85  # this leaves room for the margin
+        reach = AXIS_LIMIT**0.75  # this leaves room for the margins
         data = np.clip(data, 1 / reach if log else -reach, reach)
         if log:
             data = np.log10(np.maximum(data, data.max() / span))
         low, high = data.min(), data.max()
-        margin = max(0.07 * (high - low), 0.05 if log else 0.01 * abs(high)) or 1
+        margin *= max(0.07 * (high - low), 0.05 if log else 0.01 * abs(high)) or 1
         low, high = float(low - margin), float(high + margin)
         return cls(label, 10**low, 10**high) if log else cls(label, low, high, log)
 
@@ -65,6 +70,25 @@ class Axis:
     def between(self, low: float, high: float) -> "Axis":
         return replace(self, low=low, high=high)
 
+    def covering(self, *values: ArrayLike) -> "Axis":
+        """A log axis, widened by whole decades to hold the positive values."""
+        data = np.concatenate([[self.low, self.high], *map(np.ravel, values)])
+        data = np.clip(data[data > 0], 1 / AXIS_LIMIT, AXIS_LIMIT)
+        low = self.low if data.min() == self.low else float(f"1e{math.floor(math.log10(data.min()))}")
+        high = self.high if data.max() == self.high else float(f"1e{math.ceil(math.log10(data.max()))}")
+        return self.between(low, high)
+
+    def admitted(self, setting: Number) -> "Axis":
+        """The part of the axis that lies within a setting's limits."""
+        low, high = max(self.low, setting.low), min(self.high, setting.high)
+        if low >= high:
+            raise setting.refusal(setting.limit, self.low)
+        return self.between(low, high)
+
+    def nodes(self, count: int) -> np.ndarray:
+        """Evenly placed values, from end to end."""
+        return (np.geomspace if self.log else np.linspace)(self.low, self.high, count)
+
     def rounded(self, value: float) -> float:
         """A value with no more digits than a hand on this axis can mean."""
         if not self.log:
@@ -89,6 +113,7 @@ class Mark:
     A mark with a `name` is a series: it is written to tables, with its `extra` columns, and it is
     in the legend unless `listed` is off. A mark without one is decoration. NaN leaves a gap.
     `settings` are those in which the series differs from the scene, such as a pinned curve's γ.
+    `written` is off for a series whose numbers are in its chart's `tables`, as its outline would mislead.
     """
 
     x: ArrayLike
@@ -96,6 +121,7 @@ class Mark:
     colour: str = "ink"
     name: str = ""
     listed: bool = field(default=True, kw_only=True)
+    written: bool = field(default=True, kw_only=True)
     alpha: float = field(default=1.0, kw_only=True)
     extra: Mapping[str, ArrayLike] = field(default_factory=dict, kw_only=True)
     settings: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
@@ -198,7 +224,7 @@ class Chart:
 
     `cursor` holds the lines and markers that follow the current point, and `cursor_note` what there is to
     say about them. The page leaves the `marks` alone for as long as they are the same object.
-    `table` holds the numbers behind the marks that are not series, such as the grid under a map's outlines.
+    `tables` hold the numbers that no series has, such as the grid under a map's outlines.
     """
 
     x: Axis
@@ -208,12 +234,20 @@ class Chart:
     colour_bar: ColourBar | None = None
     note: str = ""
     cursor_note: str = ""
-    table: Mapping[str, ArrayLike] | None = None
+    tables: tuple[Mapping[str, Any], ...] = ()
     zoomed: bool = False
 
     @property
     def series(self) -> list[Mark]:
         return [mark for mark in (*self.marks, *self.cursor) if isinstance(mark, Mark) and mark.name]
+
+    @property
+    def empty(self) -> bool:
+        return not self.series and not self.tables
+
+    @property
+    def table(self) -> Mapping[str, Any] | None:
+        return self.tables[0] if self.tables else None
 
     @cached_property
     def legend(self) -> list[Mark]:
@@ -232,13 +266,16 @@ class Chart:
 
     def _off_plot(self) -> str:
         """Names what the axes leave out, unless the reader has chosen them."""
+        if self.zoomed:
+            return ""
         shown = {mark.name for mark in self.legend}
-        lost = [mark.name for mark in self.series if mark.listed and mark.name not in shown]
-        for mark in self.series:
-            outside = isinstance(mark, Markers) and np.count_nonzero(~mark.inside(self.x, self.y))
-            if outside and mark.name not in lost:
-                lost.append(f"{mark.name} ({outside} of {np.size(mark.x)})")
-        return f"Off the plot: {'; '.join(dict.fromkeys(lost))}." if lost and not self.zoomed else ""
+        lost = list(
+            dict.fromkeys(mark.name for mark in self.series if mark.listed and mark.name not in shown)
+        )
+        markers = (mark for mark in self.series if isinstance(mark, Markers) and mark.name not in lost)
+        if outside := sum(np.count_nonzero(~mark.inside(self.x, self.y)) for mark in markers):
+            lost.append(f"{outside:,} marker{'s' * int(outside > 1)}")
+        return f"Off the plot: {'; '.join(lost)}." if lost else ""
 
     def within(self, window: Window | None) -> "Chart":
         if window is None:

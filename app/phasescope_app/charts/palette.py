@@ -10,7 +10,7 @@ _PHASES = {
     "VIa": "#FFAABB",
     "VIb": "#BBCC33",
 }
-_FIXED = {**_PHASES, "black": "#1B1F27", "white": "#FFFFFF"}
+_FIXED = {**_PHASES, "black": "#1B1F27", "white": "#FFFFFF", "peak": "#B3260A", "violet": "#6A3D9A"}
 
 # name: (on light paper, on dark paper)
 _THEMED = {
@@ -25,9 +25,16 @@ _THEMED = {
     "magenta": ("#EE3377", "#FF77AA"),
     "purple": ("#6A3D9A", "#C0A0F0"),
     "olive": ("#807A1A", "#D6CF5C"),
+    "brown": ("#8C564B", "#C99A8E"),
+    "pink": ("#D98CC8", "#FF9ECF"),
+    "slate": ("#93A1B8", "#6F7F99"),
+    "green": ("#117733", "#5FBF6F"),
+    "wine": ("#882255", "#C9568F"),
+    "sand": ("#CCA62F", "#F0DC96"),
+    "lime": ("#6FA800", "#A8E04A"),
 }
 
-PIN_COLOURS = ("olive", "purple", "cyan", "magenta")
+PIN_COLOURS = ("olive", "pink", "brown", "slate")  # no other series has these
 
 
 def resolve(colour: str, theme: str = "light") -> str:

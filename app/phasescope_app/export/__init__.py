@@ -1,12 +1,7 @@
-"""Plots as files and as code. Matplotlib and HoloViews load only when a format needs them."""
+"""Plots as files and as code. The names load on first use, as the commands need only `tables` to start."""
 
-from phasescope_app.export.code import as_command, as_python
-from phasescope_app.export.figure import FORMS, Figure, Plot
-from phasescope_app.page import Page, Scene, View
+import lazy_loader
 
-__all__ = ["FORMS", "as_command", "as_python", "download"]
-
-
-def download(page: Page, view: View, scene: Scene, form: str) -> bytes:
-    """A view as a file, where `form` is "csv", "svg", "pdf" or "png"."""
-    return Figure(view.title, page, (Plot.of(view, scene),)).file(form)
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__, submod_attrs={"code": ["as_command", "as_python"], "figure": ["FORMS", "download"]}
+)

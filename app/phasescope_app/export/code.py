@@ -1,26 +1,27 @@
 """The code that reproduces a plot."""
 
 import json
-import shlex
 from typing import Any
 
-from phasescope.settings import Flag, Setting
-from phasescope_app.export.figure import plot_settings
+from phasescope.settings import Setting
+from phasescope_app.command_line import command_line
+from phasescope_app.export.figure import plot_settings, unused_by
 from phasescope_app.page import Page, Scene, Upload, View
 
 _LINE = 88
 
 
-def changes(page: Page, scene: Scene) -> dict[str, Any]:
-    """The settings that differ from the defaults, then a stand-in name for each uploaded file in use."""
-    values = {name: scene.values[name] for name in plot_settings(page)}
+def changes(page: Page, view: View, scene: Scene) -> dict[str, Any]:
+    """The plot's settings that differ from the defaults, then each uploaded file in use with its choices."""
+    unused = unused_by(page, view, scene)
+    values = {name: scene.values[name] for name in plot_settings(page) if name not in unused}
     implied = page.defaults
-    files = {}
+    files: dict[str, Any] = {}
     for upload in page.controls(Upload):
-        switch = upload.switch.name
-        used = values[switch] or any(dict(pin).get(switch) for pin in values[page.pins.name])
-        if used and upload.name in scene.files:
-            files[upload.name], implied[switch] = f"my_{upload.name}.csv", True
+        for holder in scene, *(scene.but(**dict(pin)) for pin in scene.pins):
+            if arguments := upload.arguments(holder):
+                files |= arguments
+                implied[upload.switch.name] = True
     return {name: value for name, value in values.items() if value != implied[name]} | files
 
 
@@ -28,7 +29,7 @@ def as_python(page: Page, view: View, scene: Scene) -> str:
     """A script that makes the plot, its numbers and a PDF file."""
     items = [
         f'"{name}": {_literal(page.settings.get(name), value)}'
-        for name, value in changes(page, scene).items()
+        for name, value in changes(page, view, scene).items()
     ]
     settings = f"settings = {{{', '.join(items)}}}"
     if len(settings) > _LINE:
@@ -54,11 +55,6 @@ def _literal(setting: Setting | None, value: Any) -> str:
 
 def as_command(page: Page, view: View, scene: Scene) -> str:
     """A shell command that writes the plot as a PDF file."""
-    words = ["phasescope", "figure", view.name]
-    for name, value in changes(page, scene).items():
-        setting, option = page.settings.get(name), name.replace("_", "-")
-        if isinstance(setting, Flag):
-            words.append(f"--{option}" if value else f"--no-{option}")
-        else:
-            words += [f"--{option}", value if setting is None else setting.text(value)]
-    return shlex.join([*words, "-o", f"{view.name}.pdf"])
+    return command_line(
+        ["figure", view.name], page.settings.values(), changes(page, view, scene), f"{view.name}.pdf"
+    )

@@ -7,13 +7,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from phasescope.readers import MAX_BYTES
-from phasescope.settings import Setting, quote
+from phasescope.evolution.problem import PROBLEM, Problem
+from phasescope.readers import Question
+from phasescope.settings import Refusal, Setting, quote
 from phasescope.simulation.store import Store
 from phasescope_app.export.figure import Figure, Plot
 from phasescope_app.export.presets import PRESETS
-from phasescope_app.page import Page, Scene, Upload, Values
+from phasescope_app.page import Page, Scene, Upload, Uploaded, Values
 from phasescope_app.pages import PAGES
+from phasescope_app.pages.shallow import SHALLOW
+from phasescope_app.pages.shallow.problems import POWER_LAW
 from phasescope_app.stored import Stored
 
 VIEWS = {view.name: page for page in PAGES.values() for view in page.views}
@@ -25,11 +28,11 @@ def page_of(names: Sequence[str]) -> Page:
     pages = VIEWS | {name: PAGES[preset.page] for name, preset in PRESETS.items()}
     for name in names:
         if not isinstance(name, str) or name not in pages:
-            raise ValueError(f"there is no figure {quote(name)}; {_suggestion(name, list(pages))}")
+            raise Refusal(f"there is no figure {quote(name)}; {_suggestion(name, list(pages))}")
         if names[1:] and name in PRESETS:
-            raise ValueError(f"{name} is a whole figure, and cannot be joined with others")
+            raise Refusal(f"{name} is a whole figure, and cannot be joined with others")
     if len({pages[name] for name in names}) != 1:
-        raise ValueError(f"a figure takes its plots from one page; got {', '.join(names) or 'none'}")
+        raise Refusal(f"a figure takes its plots from one page; got {', '.join(names) or 'none'}")
     return pages[names[0]]
 
 
@@ -43,35 +46,62 @@ def checked(settings: Mapping[str, Setting], given: Values, page: str) -> dict[s
     for name in given:
         if name not in settings:
             hint = _suggestion(name, list(settings))
-            raise ValueError(f"{quote(name)} is not a setting of the {page} page; {hint}")
+            raise Refusal(f"{quote(name)} is not a setting of the {page} page; {hint}")
     return {
         name: settings[name].parse(value) if isinstance(value, str) else settings[name].check(value)
         for name, value in given.items()
     }
 
 
-def read_settings(page: Page, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The checked values, and the files, which are given by their paths."""
-    uploads = {upload.name: upload for upload in page.controls(Upload)}
-    values = checked(page.settings, {name: given[name] for name in given if name not in uploads}, page.name)
-    files = {name: _read(upload, given[name]) for name, upload in uploads.items() if name in given}
-    values = {uploads[name].switch.name: True for name in files} | values
-    for name, upload in uploads.items():
-        holders = (values, *map(dict, values.get(page.pins.name, ())))
-        if name not in files and any(holder.get(upload.switch.name) for holder in holders):
-            raise ValueError(f"{upload.switch.name} needs a file; give its path as {name}")
+def read_settings(page: Page, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Uploaded]]:
+    """The checked values, and the files.
+
+    A file is a path, an array or a data frame, and its choices are keywords such as `points_risk`.
+    A `problem` stands for its own settings.
+    """
+    given, files = dict(given), {}
+    if page is SHALLOW and "problem" in given:
+        given = _problem_settings(given.pop("problem")) | given
+    for upload in page.controls(Upload):
+        choices = {
+            name: given.pop(key)
+            for name, key in zip(upload.questions, upload.keywords, strict=True)
+            if key in given
+        }
+        if upload.name in given:
+            files[upload.name] = _read(upload, given.pop(upload.name), choices)
+            given.setdefault(upload.switch.name, True)
+        elif choices:
+            raise Refusal(f"{upload.name}_{next(iter(choices))} needs a file; give it as {upload.name}")
+    values = checked(page.settings, given, page.name)
+    holders = (values, *map(dict, values.get(page.pins.name, ())))
+    for upload in page.controls(Upload):
+        if upload.name not in files and any(holder.get(upload.switch.name) for holder in holders):
+            raise Refusal(f"{upload.switch.name} needs a file; give its path as {upload.name}")
     return values, files
 
 
-def _read(upload: Upload, path: Any) -> Any:
-    if not isinstance(path, str | os.PathLike):
-        raise ValueError(f"{upload.name} must be the path of a file; got {quote(path)}")
-    with Path(path).expanduser().open("rb") as file:
-        content = file.read(MAX_BYTES + 1)  # enough for the reader to see that it is too large
+def _read(upload: Upload, source: Any, choices: Values) -> Uploaded:
+    """A refusal names the file, and a question the keywords that answer it."""
+    name = source if isinstance(source, str | os.PathLike) else upload.name
     try:
-        return upload.read(content)
+        if isinstance(source, Problem):  # as it is, so that its stored runs are found by the same digest
+            return Uploaded(source, "the problem", {}, f"{source.d:,} values from the problem.")
+        return upload.read(source, choices)
+    except Question as question:
+        keywords = {f"{upload.name}_{choice}": answers for choice, answers in question.choices.items()}
+        raise Question(f"{name}: {question.doubt}", keywords) from None
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise Refusal(f"{name}: {error}") from None
+
+
+def _problem_settings(problem: Any) -> dict[str, Any]:
+    if not isinstance(problem, Problem):
+        raise Refusal(f"problem must be a Problem; got {quote(problem)}")
+    settings = {setting.name: getattr(problem, setting.name) for setting in PROBLEM}
+    if problem.own_values is None:
+        return settings
+    return {name: each for name, each in settings.items() if name not in POWER_LAW} | {"spectrum": problem}
 
 
 @lru_cache(maxsize=1)

@@ -1,18 +1,19 @@
 """A figure: one or more drawn plots, with the settings that made them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from phasescope.settings import Setting
+from phasescope.settings import Refusal, Setting
 from phasescope_app.charts.chart import Axis, Chart, Mark, Markers
-from phasescope_app.export.tables import Table, csv_blocks, joined, table_of
-from phasescope_app.page import Page, Scene, View
+from phasescope_app.export.tables import Columns, csv_blocks, joined, table_of
+from phasescope_app.page import Page, Scene, Upload, Values, View
 
 FORMS = ("svg", "pdf", "png", "csv")
+_PER_TABLE = ("network",)  # in a chart's table, this is a setting of all its rows and no column
 _FOR_NEW_RUNS = ("seeds", "measurements")  # a plot shows every stored run, whatever these are
 
 
@@ -23,6 +24,17 @@ def plot_settings(page: Page) -> dict[str, Setting]:
         for name, setting in page.settings.items()
         if name not in _FOR_NEW_RUNS and setting not in page.tabs
     }
+
+
+def unused_by(page: Page, view: View, scene: Scene) -> set[str]:
+    """The controls that have no effect on one plot, whichever tab is open."""
+    options = {option.name for each in page.views for option in (*each.options, each.window)}
+    own = {option.name for option in (*view.options, view.window)}
+    return {*page.unused(_alone(view, scene)), *(options - own)}
+
+
+def _alone(view: View, scene: Scene) -> Scene:
+    return scene.but(present=True, plots=(view.name,))
 
 
 @dataclass(frozen=True)
@@ -42,7 +54,7 @@ class Plot:
     @property
     def alone(self) -> Scene:
         """The scene of a page that presents only this plot, whichever tab was open."""
-        return self.scene.but(present=True, plots=(self.view.name,))
+        return _alone(self.view, self.scene)
 
     @property
     def still(self) -> Chart:
@@ -61,33 +73,56 @@ class Figure:
     columns: int = 2
     note: str = ""
 
+    @property
+    def panels(self) -> list[tuple[str, Chart]]:
+        """The title and the chart of each plot, as a picture shows them."""
+        return [(plot.title, plot.still) for plot in self.plots]
+
+    @property
+    def one_view(self) -> bool:
+        """Whether all the plots are of one view, so that they can share a legend."""
+        return len({plot.view.name for plot in self.plots}) == 1
+
     def file(self, form: str) -> bytes:
         if form not in FORMS:
-            raise ValueError(f"the format must be one of {', '.join(FORMS)}; got {form!r}")
+            raise Refusal(f"the format must be one of {', '.join(FORMS)}; got {form!r}")
         if form == "csv":  # the byte order mark makes Excel read Greek letters
             return "".join(csv_blocks(self.table())).encode("utf-8-sig")
-        from phasescope_app.export.drawing import render
+        from phasescope_app.export import drawing  # Matplotlib loads with the first picture
 
-        return render(self, form)
+        with drawing.house_style():
+            sheet = drawing.layout(self.panels, self.columns, one_legend=self.one_view)
+            return drawing.picture(sheet, form, self.title, self.description())
 
     def unused(self) -> set[str]:
         """The controls that have no effect on any of the plots."""
-        return set.intersection(*(set(self.page.unused(plot.alone)) for plot in self.plots))
+        return set.intersection(*(unused_by(self.page, plot.view, plot.scene) for plot in self.plots))
 
-    def settings(self, plot: Plot) -> dict[str, Any]:
-        """The settings that have an effect on a plot, as numbers, truth values and text."""
-        options = {option.name for view in self.page.views for option in (*view.options, view.window)}
-        options -= {option.name for option in (*plot.view.options, plot.view.window)}
-        skipped = {*self.page.unused(plot.alone), *options}
-        return {
-            name: value if isinstance(value := plot.scene.values[name], int | float) else setting.text(value)
+    def settings(self, plot: Plot, changes: Values | None = None) -> dict[str, Any]:
+        """The settings that have an effect on a plot or, with its `changes`, on one series.
+
+        They are numbers, truth values and text. A file in use is given by its name.
+        """
+        scene = plot.scene.but(**changes or {})
+        unused = unused_by(self.page, plot.view, scene)
+        settings = {
+            name: value if isinstance(value := scene.values[name], int | float) else setting.text(value)
             for name, setting in plot_settings(self.page).items()
-            if name not in skipped
+            if name not in unused
         }
+        for upload in self.page.controls(Upload):
+            settings |= upload.arguments(scene)
+        return settings
+
+    def sources(self) -> list[str]:
+        """What was read from each of the user's files."""
+        scene = self.plots[0].scene
+        uploads = (upload for upload in self.page.controls(Upload) if upload.name in scene.files)
+        return [f"{scene.files[each.name].sentence} {each.remark(scene)}".strip() for each in uploads]
 
     def description(self) -> str:
-        """The note and all the settings, for a file's metadata."""
-        lines = [self.note] if self.note else []
+        """The note, the sources and all the settings, for a file's metadata."""
+        lines = [*filter(None, [self.note]), *self.sources()]
         for plot in self.plots:
             for name, scene in plot.scenes or [("", plot.scene)]:
                 settings = self.settings(replace(plot, scene=scene))
@@ -95,27 +130,31 @@ class Figure:
                 lines.append(f"{', '.join(filter(None, (plot.title, name)))}: {listed}")
         return "\n".join(lines)
 
-    def table(self) -> Table:
-        """A row for each point, with the settings in columns whose names start with "setting_"."""
+    def table(self) -> Columns:
+        """A row for each point, with its own settings in columns whose names start with "setting_"."""
         parts = []
         for plot in self.plots:
             panel = {"panel": plot.title} if self.plots[1:] else {}
-            for data in self._data(plot):
-                name = str(data["series"][0]) if "series" in data else ""
-                scene = next((each for key, each in plot.scenes if name.split(", ")[0] == key), plot.scene)
-                settings = self.settings(replace(plot, scene=scene))
-                parts.append(table_of(panel | data | {f"setting_{key}": settings[key] for key in settings}))
+            for data, changes in self._data(plot.chart):
+                # A setting that varies from row to row, such as the one along an axis, has a column already.
+                settings = self.settings(plot, changes).items()
+                own = {f"setting_{name}": data.get(name, value) for name, value in settings}
+                parts.append(table_of(panel | data | own))
         if not parts:
-            raise ValueError(f"this plot has no numbers to write. {self.plots[0].chart.note}".strip())
+            raise Refusal(f"this plot has no numbers to write. {self.plots[0].chart.note}".strip())
         return joined(parts)
 
-    def _data(self, plot: Plot) -> list[Table]:
-        if plot.chart.table is not None:
-            return [table_of(plot.chart.table)]
-        x, y = self.column_names(plot.chart)
-        tables = [series_table(mark, x, y) for mark in plot.chart.series]
-        kept = [{name: column[~np.isnan(table[x])] for name, column in table.items()} for table in tables]
-        return [table for table in kept if table[x].size]
+    def _data(self, chart: Chart) -> Iterator[tuple[Columns, Values]]:
+        """Each block of rows, with the settings in which it differs from the plot."""
+        for table in chart.tables:
+            own = {name: table[name] for name in table if name in _PER_TABLE}
+            yield table_of({name: table[name] for name in table if name not in own}), own
+        x, y = self.column_names(chart)
+        for mark in chart.series:
+            table = series_table(mark, x, y)
+            drawn = ~np.isnan(table[x])
+            if mark.written and drawn.any():
+                yield {name: column[drawn] for name, column in table.items()}, mark.settings
 
     def column_names(self, chart: Chart) -> tuple[str, str]:
         """A name for each axis: that of the setting along it, or else its label in plain letters."""
@@ -123,13 +162,19 @@ class Figure:
 
         def name(axis: Axis) -> str:
             label = axis.label.replace("×", "times").replace("√", "sqrt").replace("/", " over ")
-            return labelled.get(axis.label.split(",")[0]) or "_".join(re.findall("[a-z0-9]+", label.lower()))
+            plain = "_".join(re.findall("[a-z0-9]+", label.lower()))
+            return axis.column or labelled.get(axis.label.split(",")[0]) or plain
 
         x, y = name(chart.x), name(chart.y)
         return (x, y) if x and y and x != y else ("x", "y")
 
 
-def series_table(mark: Mark, x: str, y: str) -> Table:
+def download(page: Page, view: View, scene: Scene, form: str) -> bytes:
+    """A view as a file, in one of `FORMS`."""
+    return Figure(view.title, page, (Plot.of(view, scene),)).file(form)
+
+
+def series_table(mark: Mark, x: str, y: str) -> Columns:
     """A series' points, with its error bars and extra columns."""
     columns: dict[str, Any] = {
         "series": mark.name,

@@ -1,6 +1,7 @@
 """Tables as CSV, JSON and aligned text. A table maps names to arrays of one length; NaN is missing."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,23 +9,25 @@ import numpy as np
 import orjson
 from numpy.typing import ArrayLike, NDArray
 
-Table = dict[str, NDArray[Any]]
+Columns = dict[str, NDArray[Any]]
+Table = Columns
 
 _BLOCK = 20_000  # rows are written in blocks, so that their text never fills memory
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# Where a formula could start: at a cell's beginning, or wherever a spreadsheet may split the cell.
+_FORMULA = re.compile(r"(^|[;\t\n])(?=[=+\-@\t])")
 
 
-def table_of(columns: Mapping[str, ArrayLike]) -> Table:
+def table_of(columns: Mapping[str, ArrayLike]) -> Columns:
     """Columns broadcast together and flattened."""
     arrays = np.broadcast_arrays(*columns.values())
     return {name: array.ravel() for name, array in zip(columns, arrays, strict=True)}
 
 
-def length(table: Table) -> int:
+def length(table: Columns) -> int:
     return len(next(iter(table.values()), ()))
 
 
-def joined(tables: Sequence[Table]) -> Table:
+def joined(tables: Sequence[Columns]) -> Columns:
     """The rows of several tables. A table that lacks a column has missing values in it."""
     names: list[str] = []
     for layout in dict.fromkeys(map(tuple, tables)):
@@ -41,36 +44,32 @@ def joined(tables: Sequence[Table]) -> Table:
     return columns
 
 
-def csv_blocks(table: Table) -> Iterator[str]:
+def csv_blocks(table: Columns) -> Iterator[str]:
     """CSV with every digit. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    yield ",".join(map(_csv_cell, table)) + "\n"
+    import pandas as pd  # here, so that a command that prints text starts without it
+
+    style: dict[str, Any] = {"index": False, "lineterminator": "\n"}
+    yield pd.DataFrame(columns=list(map(_as_text, table))).to_csv(**style)
     for block in _blocks(table):
-        yield "\n".join(map(",".join, zip(*map(_csv_cells, block.values()), strict=True))) + "\n"
+        cells = {name: _cells(column) for name, column in block.items()}
+        yield pd.DataFrame(cells, dtype=object).to_csv(header=False, **style)
 
 
-def _csv_cells(column: NDArray[Any]) -> list[str]:
-    if (column == column[0]).all():
-        return [_csv_cell(column[:1].tolist()[0])] * len(column)
-    if column.dtype.kind != "f":
-        values = column.tolist()
-        cells = {value: _csv_cell(value) for value in set(values)}
-        return [cells[value] for value in values]
-    # orjson writes the shortest exact digits ten times as fast as `repr`.
-    numbers = orjson.dumps(np.ascontiguousarray(column, float), option=orjson.OPT_SERIALIZE_NUMPY)
-    texts = numbers.decode()[1:-1].replace("null", "").split(",")
-    for at in np.flatnonzero(np.isinf(column)):
-        texts[at] = str(column[at])
-    return texts
+def _cells(column: NDArray[Any]) -> list[Any]:
+    if column.dtype.kind == "f" and not np.isinf(column).any():
+        # orjson finds the shortest exact digits ten times as fast as pandas.
+        numbers = orjson.dumps(np.ascontiguousarray(column, float), option=orjson.OPT_SERIALIZE_NUMPY)
+        return numbers.decode()[1:-1].replace("null", "").split(",")
+    values = column.tolist()
+    texts = {value: _as_text(value) for value in set(values) if isinstance(value, str)}
+    return [texts.get(value, value) for value in values]
 
 
-def _csv_cell(value: Any) -> str:
-    if not isinstance(value, str):
-        return "" if math.isnan(value) else str(value)
-    text = "'" + value if value.startswith(_FORMULA_STARTS) else value
-    return '"' + text.replace('"', '""') + '"' if any(sign in text for sign in ',;"\n\r\t') else text
+def _as_text(text: str) -> str:
+    return _FORMULA.sub(r"\1'", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def records(table: Table) -> list[dict[str, Any]]:
+def records(table: Columns) -> list[dict[str, Any]]:
     """The rows, ready for JSON, which has no infinite numbers: they become "Infinity" and "-Infinity"."""
     columns = []
     for column in table.values():
@@ -80,7 +79,7 @@ def records(table: Table) -> list[dict[str, Any]]:
     return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def json_blocks(table: Table) -> Iterator[str]:
+def json_blocks(table: Columns) -> Iterator[str]:
     """A list with one object for each row. A missing number is null."""
     opening = "{" + orjson.dumps(next(iter(table))).decode() + ":"
     yield "["
@@ -98,7 +97,7 @@ def cell_text(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value) or "-"
 
 
-def text_blocks(table: Table) -> Iterator[str]:
+def text_blocks(table: Columns) -> Iterator[str]:
     """Aligned columns, under a heading that is repeated for each block of a long table."""
     for block in _blocks(table):
         columns = []
@@ -109,6 +108,6 @@ def text_blocks(table: Table) -> Iterator[str]:
         yield "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
 
 
-def _blocks(table: Table) -> Iterator[Table]:
+def _blocks(table: Columns) -> Iterator[Columns]:
     for start in range(0, length(table), _BLOCK):
         yield {name: column[start : start + _BLOCK] for name, column in table.items()}

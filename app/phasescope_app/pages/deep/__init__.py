@@ -18,7 +18,7 @@ from phasescope_app.pages.deep import (
     summary,
 )
 from phasescope_app.pages.deep import settings as own
-from phasescope_app.pages.deep.models import ALIKE, tabs
+from phasescope_app.pages.deep.models import overruled, tabs
 from phasescope_app.pinning import pin_buttons
 
 _LINEAR, _LOG_X, _LOG_Y = (False, False), (True, False), (False, True)
@@ -38,14 +38,7 @@ _USED = {
 def _unused(scene: Scene) -> list[str]:
     """The controls of other tabs, and those that the current choices overrule."""
     unused = set().union(*_USED.values()).difference(*(_USED[name] for name in tabs(scene)))
-    if scene.layers:
-        unused.update(ALIKE)
-    elif scene.depth == 0:
-        unused.update(ALIKE[1:])
-    if scene.activation == "sign":
-        unused.update(("gain", "weight_variance"))
-    if scene.feature_activation == "sign":
-        unused.update(("feature_gain", "feature_variance"))
+    unused |= overruled(scene)
     if scene.task == "classification" and not (scene.values.get("present") and "feature_map" in scene.plots):
         unused.update(_FEATURES)
     return sorted(unused if scene.pins else {*unused, "unpin"})

@@ -11,28 +11,28 @@ import numpy as np
 from phasescope import deep
 from phasescope.deep.settings import ALPHA, OPTIMAL
 from phasescope.settings import Floats
+from phasescope_app.caches import cached_by_scene
 from phasescope_app.charts.chart import Axis, Chart, Label, Line, Mark, Markers
 from phasescope_app.charts.ticks import figure_text
-from phasescope_app.memory import remembered
 from phasescope_app.page import Scene
 from phasescope_app.pages.deep import runs
 from phasescope_app.pages.deep.models import (
     ERROR_LABELS,
     FAILURES,
-    LOOKS,
+    STYLES,
+    Heights,
     Model,
     at_point,
     excuse,
     model,
     pinned_lines,
-    pins,
     readout,
 )
 
 SAMPLES_LABEL = "Samples per dimension, n/d"
 _POINTS = 90
 _FLANKS = np.geomspace(2e-3, 0.3, 12)
-_TALLEST = 2.5  # a peak is cut off at this multiple of the error without samples
+TALLEST = 2.5  # a peak is cut off at this multiple of the error without samples
 _ROUNDING = 1e-11  # a gap below this share of the error is zero
 
 
@@ -73,7 +73,7 @@ def read_gaps(scene: Scene, x: float, y: float) -> str:
     for method in others:
         with suppress(*FAILURES):
             gap = _gap(at_point(scene, method, alpha=x), at_point(scene, bayes, alpha=x))
-            lines.append(f"{LOOKS[method].name}: {figure_text(float(gap))}")
+            lines.append(f"{STYLES[method].name}: {figure_text(float(gap))}")
     return "\n".join(lines)
 
 
@@ -85,29 +85,30 @@ def cursor(
     for method, size in zip(deep.METHODS[scene.task][1:], (10, 7, 7), strict=False):
         with suppress(*FAILURES):
             if chart.y.clip(y := float(height(method))) == y:
-                marks.append(Markers([x], [y], "paper", size=size, fill=LOOKS[method].colour))
+                marks.append(Markers([x], [y], "paper", size=size, fill=STYLES[method].colour))
     return tuple(marks)
 
 
 def _with_cursor(scene: Scene, draw: Callable[[Scene], Chart], height: Callable[[str], float]) -> Chart:
-    chart = draw(scene.but(axis=samples_axis(scene.alpha)))
+    chart = draw(scene.but(axis=scene.x_axis(samples_axis(scene.alpha)))).within(scene.window)
     return replace(chart, cursor=cursor(scene, chart, scene.alpha, height))
 
 
 def _curve(scene: Scene, method: str) -> "deep.Prediction":
     width_ratio = scene.width_ratio if scene.task == "regression" else 1.0
-    return _solve(model(scene), method, scene.axis.high, scene.weight_decay, width_ratio)
+    return _solve(model(scene), method, scene.axis, scene.weight_decay, width_ratio)
 
 
 @lru_cache(maxsize=128)
 def _solve(
-    chosen: Model, method: str, high: float, weight_decay: float | str, width_ratio: float
+    chosen: Model, method: str, axis: Axis, weight_decay: float | str, width_ratio: float
 ) -> "deep.Prediction":
     """The methods of a scene share one grid. It is fine near 0, and around the peaks at n = d and n = k."""
-    even = high * np.linspace(0, 1, chosen.points(_POINTS, 30)) ** 1.5
+    low, high = np.clip([axis.low, axis.high], ALPHA.low, ALPHA.high)
+    even = low + (high - low) * np.linspace(0, 1, chosen.points(_POINTS, 30)) ** (1 if low else 1.5)
     flanks = np.outer([1, width_ratio], np.r_[1 - _FLANKS, 1, 1 + _FLANKS])
-    alpha = np.union1d(even, flanks[flanks < high])
-    return chosen.predict(method, alpha[alpha <= ALPHA.high], weight_decay, width_ratio)
+    alpha = np.union1d(even, flanks[(low < flanks) & (flanks < high)])
+    return chosen.predict(method, alpha, weight_decay, width_ratio)
 
 
 def _curves(scene: Scene) -> tuple[dict[str, "deep.Prediction"], list[str]]:
@@ -122,37 +123,29 @@ def _curves(scene: Scene) -> tuple[dict[str, "deep.Prediction"], list[str]]:
     return curves, notes
 
 
-def _pinned(scene: Scene, heights: Callable[[Scene], dict[str, tuple[Floats, Floats]]]) -> list[Line]:
-    lines = []
-    for pin, colour, name in pins(scene, ignore=("alpha",)):
-        with suppress(ValueError):
-            lines += pinned_lines(heights(pin), colour, name)
-    return lines
-
-
-def _error_heights(scene: Scene) -> dict[str, tuple[Floats, Floats]]:
+def _error_heights(scene: Scene) -> Heights:
     curves = _curves(scene)[0]
     rivals = deep.METHODS[scene.task][1:]
     return {method: (curve.alpha, curve.error) for method, curve in curves.items() if method in rivals}
 
 
-@remembered(without=("alpha",))
+@cached_by_scene(without=("alpha",))
 def _learning_curves(scene: Scene) -> Chart:
     teacher, x = model(scene).teacher, scene.axis
     curves, notes = _curves(scene)
     lines = []
     for method, curve in curves.items():
         extra = {} if curve.weight_decay is None else {"weight_decay": curve.weight_decay}
-        lines.append(LOOKS[method].line(curve.alpha, curve.error, **extra))
-    beside = _pinned(scene, _error_heights)
+        lines.append(STYLES[method].line(curve.alpha, curve.error, **extra))
+    beside = pinned_lines(scene, "alpha", _error_heights)
     simulated = {method: found for method in curves if (found := runs.errors(scene, method, "alpha"))}
     points = [simulated_points(method, found) for method, found in simulated.items()]
 
     floor = getattr(teacher, f"{scene.task}_floor")
     heights = np.concatenate([np.ravel(mark.y) for mark in (*lines, *beside, *points)])
     start = max(np.ravel(line.y)[0] for line in (*lines, *beside))
-    y = Axis.around(ERROR_LABELS[scene.task], floor, np.minimum(heights, _TALLEST * start), log=False)
-    y = replace(y, low=y.at(-0.04))
+    y = Axis.around(ERROR_LABELS[scene.task], floor, np.minimum(heights, TALLEST * start), log=False)
+    y = scene.y_axis(replace(y, low=y.at(-0.04)))
     limit = (
         Line([x.low, x.high], [floor] * 2, "muted", "Floor", "dotted", 1, listed=False),
         Label(x.at(0.015), floor - 0.045 * (y.high - y.low), "Limit as n/d → ∞", "muted", "left", 10),
@@ -163,7 +156,7 @@ def _learning_curves(scene: Scene) -> Chart:
 
 def simulated_points(method: str, estimates: list[runs.Estimate]) -> Markers:
     places, means, errors, trials = zip(*estimates, strict=True)
-    return LOOKS[method].simulated(np.array(places), np.array(means), np.array(errors), trials=trials)
+    return STYLES[method].simulated(np.array(places), np.array(means), np.array(errors), trials=trials)
 
 
 def _gap(curve: "deep.Prediction", bayes: "deep.Prediction") -> Floats:
@@ -171,7 +164,7 @@ def _gap(curve: "deep.Prediction", bayes: "deep.Prediction") -> Floats:
     return np.where(gap > _ROUNDING * bayes.error, gap, 0.0)
 
 
-def _gap_heights(scene: Scene) -> dict[str, tuple[Floats, Floats]]:
+def _gap_heights(scene: Scene) -> Heights:
     curves = _curves(scene)[0]
     bayes = curves.pop(deep.METHODS[scene.task][0], None)
     if bayes is None:
@@ -179,40 +172,43 @@ def _gap_heights(scene: Scene) -> dict[str, tuple[Floats, Floats]]:
     return {method: (curve.alpha, _gap(curve, bayes)) for method, curve in curves.items()}
 
 
-def _open_gaps(scene: Scene) -> dict[str, tuple[Floats, Floats]]:
+def _open_gaps(scene: Scene) -> Heights:
     return {method: curve for method, curve in _gap_heights(scene).items() if curve[1].any()}
 
 
-@remembered(without=("alpha",))
+@cached_by_scene(without=("alpha",))
 def _gaps(scene: Scene) -> Chart:
     heights = _open_gaps(scene)
-    lines = [LOOKS[method].line(*curve) for method, curve in heights.items()]
-    beside = _pinned(scene, _open_gaps)
+    lines = [STYLES[method].line(*curve) for method, curve in heights.items()]
+    beside = pinned_lines(scene, "alpha", _open_gaps)
     simulated = {method: found for method in heights if (found := runs.gaps(scene, method))}
     points = [simulated_points(method, found) for method, found in simulated.items()]
 
     # Every gap closes at α = 0 and wherever λ happens to be best, so the axis follows the bulk of each curve.
-    tallest = _TALLEST * (model(scene).teacher.output_variance if scene.task == "regression" else 1)
+    tallest = TALLEST * (model(scene).teacher.output_variance if scene.task == "regression" else 1)
     sizes = [np.asarray(mark.y)[np.asarray(mark.y) > 0] for mark in (*lines, *beside, *points)]
     spans = [
         np.quantile(np.minimum(size, tallest), [0.15, 1, 1]) * [0.5, 0.03, 1] for size in sizes if size.size
     ]
-    y = Axis.around("Error above Bayes", [], *spans, span=1e8)
+    measured = [np.minimum(mark.y, tallest) for mark in points]
+    y = Axis.around("Error above Bayes", [], *spans, *measured, span=1e8)
 
     notes = _curves(scene)[1]
-    if closed := [LOOKS[method].name.lower() for method in _gap_heights(scene) if method not in heights]:
+    if closed := [STYLES[method].name.lower() for method in _gap_heights(scene) if method not in heights]:
         notes.append(f"No gap for {' or '.join(closed)}.")
     if simulated:
-        below = sum(each.mean < y.low for found in simulated.values() for each in found)
-        notes.append(f"Open markers: paired trials{f', {below} below the axis' * bool(below)}.")
+        below = sum(each.mean <= 0 for found in simulated.values() for each in found)
+        notes.append(
+            f"Open markers: paired trials{f', of which {below} came out at or below 0' * bool(below)}."
+        )
     return Chart(scene.axis, y, (*lines, *beside, *points), note=" ".join(notes))
 
 
-@remembered(without=("alpha", "weight_decay"))
+@cached_by_scene(without=("alpha", "weight_decay"))
 def _best_penalties(scene: Scene) -> Chart:
     curves, notes = _curves(scene.but(weight_decay=OPTIMAL))
     lines: list[Mark] = [
-        LOOKS[method].line(curve.alpha, curve.weight_decay)
+        replace(STYLES[method].line(curve.alpha, curve.weight_decay), settings={"weight_decay": OPTIMAL})
         for method, curve in curves.items()
         if curve.weight_decay is not None
     ]

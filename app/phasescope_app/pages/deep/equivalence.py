@@ -6,9 +6,9 @@ from functools import wraps
 import numpy as np
 
 from phasescope.simulation.deep import CannotSimulate, Equivalence, EquivalenceTask
+from phasescope_app.caches import cached_by_scene
 from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Markers
 from phasescope_app.charts.ticks import figure_text
-from phasescope_app.memory import remembered
 from phasescope_app.page import Scene
 from phasescope_app.pages.deep.models import model
 
@@ -43,7 +43,7 @@ def _layer_axis(label: str, first: int, last: int, names: dict[int, str]) -> Axi
     return Axis(label, first - 0.6, last + 0.6, log=False, named=tuple(sorted(ticks.items())))
 
 
-@remembered()
+@cached_by_scene()
 def layers(scene: Scene) -> Chart:
     """Stacked bars: the variance of a unit, split into the part that is linear in the input and the rest."""
     teacher = model(scene).teacher
@@ -56,7 +56,7 @@ def layers(scene: Scene) -> Chart:
     half = 0.32 if labelled else 0.5
     edges = np.add.outer(places, [-half, -half, half, half]).ravel()
     marks: list[Mark | Label] = [
-        Area(edges, np.outer(heights, [0, 1, 1, 0]).ravel(), colour, name, floor=0)
+        Area(edges, np.outer(heights, [0, 1, 1, 0]).ravel(), colour, name, floor=0, written=False)
         for heights, colour, name in (
             (total, "#EE9966", "Noise: the rest"),
             (signal, "#5599CC", "Signal: linear in the input"),
@@ -68,7 +68,7 @@ def layers(scene: Scene) -> Chart:
             for at, part, top in zip(places, signal, total, strict=True)
         ]
     note = "Above each bar: the signal's share." * labelled
-    return Chart(x, y, tuple(marks), note=note, table={"layer": places, "signal": signal, "noise": noise})
+    return Chart(x, y, tuple(marks), note=note, tables=({"layer": places, "signal": signal, "noise": noise},))
 
 
 Drawing = Callable[[Equivalence, Axis, Axis], Chart]
@@ -78,7 +78,7 @@ def _check(x: Axis, y: Axis, *, by_layer: bool = False) -> Callable[[Drawing], C
     """Make a view from a drawing of the stored measurements. Without them, these axes hold an invitation."""
 
     def decorate(draw: Drawing) -> Callable[[Scene], Chart]:
-        @remembered()
+        @cached_by_scene()
         @wraps(draw)
         def view(scene: Scene) -> Chart:
             if by_layer and not model(scene).teacher.layers:
@@ -161,16 +161,22 @@ def histogram(result: Equivalence, x: Axis, y: Axis) -> Chart:
     centres = (edges[1:] + edges[:-1]) / 2
     marks = (
         Area(
-            np.repeat(edges, 2)[1:-1], np.repeat(result.density, 2), "blue", "Measured", floor=0, alpha=0.45
+            np.repeat(edges, 2)[1:-1],
+            np.repeat(result.density, 2),
+            "blue",
+            "Measured",
+            floor=0,
+            alpha=0.45,
+            written=False,
         ),
-        Line(centres, result.normal_density, "ink", "Gaussian, with nothing fitted"),
+        Line(centres, result.normal_density, "ink", "Gaussian, with nothing fitted", written=False),
     )
     return Chart(
         x,
         Axis(y.label, 0, max(y.high, 1.08 * float(result.density.max())), log=False),
         marks,
         note=f"The variance is {figure_text(result.variance_ratio, 4)} of the predicted one.",
-        table={"output": centres, "density": result.density, "normal_density": result.normal_density},
+        tables=({"output": centres, "density": result.density, "normal_density": result.normal_density},),
     )
 
 

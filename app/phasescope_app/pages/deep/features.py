@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from phasescope.deep.settings import OPTIMAL
+from phasescope.deep.settings import ALPHA, OPTIMAL, WIDTH_RATIO
+from phasescope_app.caches import cached_by_scene
 from phasescope_app.charts.chart import Axis, Chart, Line
 from phasescope_app.charts.contours import contour_map
 from phasescope_app.charts.ticks import figure_text
-from phasescope_app.memory import remembered
 from phasescope_app.page import Scene
 from phasescope_app.pages.deep.curves import SAMPLES_LABEL
 from phasescope_app.pages.deep.models import at_point, model
@@ -53,17 +53,18 @@ def read(scene: Scene, alpha: float, width_ratio: float) -> str:
     return "\n".join([*lines, f"Bayes {figure_text(at_point(scene, 'bayes_regression', alpha=alpha).error)}"])
 
 
-@remembered(without=("alpha", "width_ratio", "d", "seeds", "pins"))
+@cached_by_scene(without=("alpha", "width_ratio", "d", "seeds", "pins"))
 def _background(scene: Scene) -> Chart:
     chosen = model(scene)
-    nodes = _X.at(np.linspace(0, 1, chosen.points(COARSE if scene.draft else FULL, 21)))
-    grid = chosen.predict("random_features", nodes, scene.weight_decay, nodes[:, None])
+    x, y = scene.x_axis(_X).admitted(ALPHA), scene.y_axis(_Y).admitted(WIDTH_RATIO)
+    count = chosen.points(COARSE if scene.draft else FULL, 21)
+    grid = chosen.predict("random_features", x.nodes(count), scene.weight_decay, y.nodes(count)[:, None])
     # The colours depend on the teacher alone, so that they hold still while λ moves.
     start = chosen.teacher.output_variance
     least = max(chosen.predict("bayes_regression", _X.high, OPTIMAL, 1).error, start / 100)
     levels = np.geomspace(least, 3 * start, 17)
     at = "the best λ" if scene.weight_decay == OPTIMAL else f"λ = {figure_text(scene.weight_decay)}"
-    areas, bar = contour_map(_X, _Y, grid.error, levels, f"Error at {at}")
-    ridge = Line([_X.low, _X.high], [_Y.low, _Y.high], "black", "n = k", "dashed", 1)
+    areas, bar = contour_map(x, y, grid.error, levels, f"Error at {at}")
+    ridge = Line([x.low, x.high], [x.low, x.high], "black", "n = k", "dashed", 1)
     table = {name: getattr(grid, name) for name in ("alpha", "width_ratio", "weight_decay", "error")}
-    return Chart(_X, _Y, (*areas, ridge), colour_bar=bar, table=table)
+    return Chart(_X, _Y, (*areas, ridge), colour_bar=bar, tables=({"series": "Map", **table},))

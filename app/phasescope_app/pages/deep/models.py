@@ -1,6 +1,7 @@
-"""From a scene to the library: its teacher and features, and each method's errors and look."""
+"""From a scene to the library: its teacher and features, and each method's errors and style."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -10,11 +11,15 @@ from numpy.typing import ArrayLike
 
 from phasescope import deep
 from phasescope.deep.settings import BAYES_METHODS, OPTIMAL
+from phasescope.settings import Floats
 from phasescope_app.charts.chart import Line, Markers
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.page import Scene
 from phasescope_app.pages.deep.settings import MODEL, PINS, TAB_VIEWS
 from phasescope_app.pinning import pinned
+
+Heights = dict[str, tuple[Floats, Floats]]
+"""The x and y of a curve for each method."""
 
 FAILURES = (ValueError, ArithmeticError)
 """What the library raises for settings that it refuses, and for a point that does not converge."""
@@ -22,11 +27,10 @@ FAILURES = (ValueError, ArithmeticError)
 ERROR_LABELS = {"regression": "Mean squared test error", "classification": "Share of wrong test labels"}
 ALIKE = ("depth", "activation", "gain", "weight_variance")
 """The settings that a list of unlike layers replaces."""
-_LONGEST_NAME = 52
 
 
 @dataclass(frozen=True)
-class Look:
+class Style:
     """Several methods can share one curve, so their lines and markers are made to show through each other."""
 
     name: str
@@ -41,20 +45,22 @@ class Look:
         return Line(x, y, self.colour, self.name, self.dash, self.width, alpha=self.alpha, extra=extra)
 
     def simulated(self, x: ArrayLike, y: ArrayLike, error: ArrayLike, **extra: Any) -> Markers:
-        name, style = f"{self.name}, simulated", (self.marker, self.size, "paper")
-        return Markers(x, y, self.colour, name, error, None, *style, listed=False, extra=extra)
+        style: dict[str, Any] = {"marker": self.marker, "size": self.size, "fill": "paper"}
+        return Markers(
+            x, y, self.colour, f"{self.name}, simulated", error, listed=False, extra=extra, **style
+        )
 
 
-_BAYES = Look("Bayes-optimal", "muted", "solid", "circle", 10, width=5, alpha=0.4)
-_RIDGE = Look("Ridge", "blue", "solid", "square", 5.5)
-LOOKS = {
+_BAYES = Style("Bayes-optimal", "muted", "solid", "circle", 10, width=5, alpha=0.4)
+_RIDGE = Style("Ridge", "blue", "solid", "square", 5.5)
+STYLES = {
     "bayes_regression": _BAYES,
     "ridge": _RIDGE,
-    "kernel": Look("Kernel ridge", "orange", "dashed", "triangle", 5.5),
-    "random_features": Look("Random features", "teal", "dashdot", "circle", 5.5),
+    "kernel": Style("Kernel ridge", "orange", "dashed", "triangle", 5.5),
+    "random_features": Style("Random features", "teal", "dashdot", "circle", 5.5),
     "bayes_classification": _BAYES,
     "ridge_classification": _RIDGE,
-    "logistic": Look("Logistic", "orange", "dashed", "triangle", 5.5),
+    "logistic": Style("Logistic", "orange", "dashed", "triangle", 5.5),
 }
 
 
@@ -113,21 +119,31 @@ def excuse(scene: Scene, method: str, failure: Exception) -> str:
     if model(scene).admits(method, weight_decay):
         return f"{failure}."
     allowed = model(scene).penalties(method)
-    return f"{LOOKS[method].name}: λ must be {'>' if allowed.above else '≥'} {figure_text(allowed.low, 4)}."
+    return f"{STYLES[method].name}: λ must be {'>' if allowed.above else '≥'} {figure_text(allowed.low, 4)}."
 
 
-def pins(scene: Scene, *, ignore: tuple[str, ...]) -> Iterator[tuple[Scene, str, str]]:
-    """Like `pinned`, with names that fit in a legend."""
-    for pin, colour, name in pinned(scene, PINS, ignore=ignore):
-        yield pin, colour, name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+def overruled(scene: Scene) -> set[str]:
+    """The settings of the teacher and the features that the others leave without effect."""
+    names = set(ALIKE if scene.layers else ALIKE[1:] if scene.depth == 0 else ())
+    if scene.activation == "sign":
+        names |= {"gain", "weight_variance"}
+    if scene.feature_activation == "sign":
+        names |= {"feature_gain", "feature_variance"}
+    return names
 
 
-def pinned_lines(curves: Mapping[str, tuple[ArrayLike, ArrayLike]], colour: str, name: str) -> list[Line]:
-    """One pin's curves, by method. They keep each method's dashes, and share one entry in the legend."""
-    return [
-        Line(x, y, colour, name, LOOKS[method].dash, 1.1, extra={"method": np.full(np.shape(x), method)})
-        for method, (x, y) in curves.items()
-    ]
+def pinned_lines(scene: Scene, along: str, heights: Callable[[Scene], Heights]) -> list[Line]:
+    """The pins' curves. They keep each method's dashes, and each pin has one entry in the legend."""
+    lines = []
+    for pin in pinned(scene, PINS, (along,), overruled):
+        with suppress(*FAILURES):
+            for method, (x, y) in heights(pin.scene).items():
+                own: dict[str, Any] = {
+                    "extra": {"method": np.full(np.shape(x), method)},
+                    "settings": pin.changes,
+                }
+                lines.append(Line(x, y, pin.colour, pin.name(), STYLES[method].dash, 1.1, **own))
+    return lines
 
 
 def readout(scene: Scene, heading: str, **changes: Any) -> str:
@@ -135,7 +151,7 @@ def readout(scene: Scene, heading: str, **changes: Any) -> str:
     lines = [heading]
     for method in deep.METHODS[scene.task]:
         try:
-            lines.append(f"{LOOKS[method].name}: {figure_text(at_point(scene, method, **changes).error, 4)}")
+            lines.append(f"{STYLES[method].name}: {figure_text(at_point(scene, method, **changes).error, 4)}")
         except FAILURES as failure:
             lines.append(excuse(scene.but(**changes), method, failure))
     return "\n".join(lines)

@@ -8,21 +8,20 @@ import numpy as np
 
 from phasescope import deep
 from phasescope.deep.settings import OPTIMAL, WEIGHT_DECAY
-from phasescope.settings import Floats
+from phasescope_app.caches import cached_by_scene
 from phasescope_app.charts.chart import Area, Axis, Chart, Line, Mark, Markers
 from phasescope_app.charts.ticks import figure_text
-from phasescope_app.memory import remembered
 from phasescope_app.page import Scene
 from phasescope_app.pages.deep import runs
-from phasescope_app.pages.deep.curves import cursor, simulated_points
+from phasescope_app.pages.deep.curves import TALLEST, cursor, simulated_points
 from phasescope_app.pages.deep.models import (
     ERROR_LABELS,
     FAILURES,
-    LOOKS,
+    STYLES,
+    Heights,
     at_point,
     model,
     pinned_lines,
-    pins,
     readout,
 )
 
@@ -45,15 +44,15 @@ def is_linear(scene: Scene) -> bool:
 
 def draw(linear: bool, scene: Scene) -> Chart:
     best = [float(point.weight_decay) for point in _optima(scene).values()]
-    axis = _linear_axis(scene, best) if linear else _log_axis(scene, best)
-    chart = _chart(scene.but(axis=axis))
+    axis = scene.x_axis(_linear_axis(scene, best) if linear else _log_axis(scene, best))
+    chart = _chart(scene.but(axis=axis)).within(scene.window)
     value = scene.weight_decay
     if value == OPTIMAL:
         return chart
     if not math.isclose(axis.clip(value), value, rel_tol=0.01):
         other = "log" if linear and value > 0 else "linear"
-        hint = f"; try the {other} axis" * (linear == (value > 0))
-        return replace(chart, note=f"λ = {figure_text(value)} lies off this axis{hint}.")
+        hint = f"; try the {other} axis" * (linear == (value > 0) and not chart.zoomed)
+        return replace(chart, cursor_note=f"λ = {figure_text(value)} lies off this axis{hint}.")
     return replace(chart, cursor=cursor(scene, chart, value, lambda method: at_point(scene, method).error))
 
 
@@ -61,7 +60,7 @@ def read(scene: Scene, x: float, y: float) -> str:
     return readout(scene, f"λ = {figure_text(x)}", weight_decay=x)
 
 
-@remembered(without=("weight_decay", "axis"))
+@cached_by_scene(without=("weight_decay", "axis"))
 def _optima(scene: Scene) -> dict[str, "deep.Prediction"]:
     model(scene)  # a refused teacher is no single method's failure
     optima = {}
@@ -90,7 +89,7 @@ def _linear_axis(scene: Scene, best: list[float]) -> Axis:
     return Axis(WEIGHT_DECAY.label, least - 0.04 * (high - least), high, log=False)
 
 
-def _heights(scene: Scene) -> dict[str, tuple[Floats, Floats]]:
+def _heights(scene: Scene) -> Heights:
     """Each method's errors over the part of the axis that it admits."""
     chosen, axis, curves = model(scene), scene.axis, {}
     fractions = np.linspace(0, 1, chosen.points(_POINTS, 25))
@@ -105,49 +104,47 @@ def _heights(scene: Scene) -> dict[str, tuple[Floats, Floats]]:
     return curves
 
 
-@remembered(without=("weight_decay",))
+@cached_by_scene(without=("weight_decay",))
 def _chart(scene: Scene) -> Chart:
     x, (bayes, *methods) = scene.axis, deep.METHODS[scene.task]
     least = at_point(scene, bayes, weight_decay=OPTIMAL).error
     heights, optima = _heights(scene), _optima(scene)
-    lines = [LOOKS[method].line(*curve) for method, curve in heights.items()]
-    beside = []
-    for pin, colour, name in pins(scene, ignore=("weight_decay",)):
-        with suppress(ValueError):
-            beside += pinned_lines(_heights(pin), colour, name)
-    simulated = {
-        method: found
-        for method in methods
-        if (found := [e for e in runs.errors(scene, method, "weight_decay") if x.low <= e.place <= x.high])
-    }
+    lines = [STYLES[method].line(*curve) for method, curve in heights.items()]
+    beside = pinned_lines(scene, "weight_decay", _heights)
+    simulated = {method: found for method in methods if (found := runs.errors(scene, method, "weight_decay"))}
     points = [simulated_points(method, found) for method, found in simulated.items()]
-    diamonds = [_diamond(method, point) for method, point in optima.items() if point.weight_decay >= x.low]
+    diamonds = [_diamond(method, point) for method, point in optima.items() if x.holds(point.weight_decay)]
 
     everything = np.concatenate([[least], *(np.ravel(mark.y) for mark in (*lines, *beside, *points))])
     ends = [np.ravel(line.y)[-1] for line in (*lines, *beside) if np.size(line.y)]
     tallest = least + _HEADROOM[x.log] * (
         max([least, *ends, *(each.error for each in optima.values())]) - least
     )
-    y = Axis.around(ERROR_LABELS[scene.task], np.minimum(everything, tallest), log=False)
+    # Trained learners are always in view, unless they sit on a peak that would flatten everything else.
+    measured = np.concatenate([[], *(np.ravel(mark.y)[x.holds(np.ravel(mark.x))] for mark in points)])
+    measured = measured[measured <= TALLEST * at_point(scene, bayes, alpha=0.0, weight_decay=OPTIMAL).error]
+    y = scene.y_axis(
+        Axis.around(ERROR_LABELS[scene.task], np.minimum(everything, tallest), measured, log=False)
+    )
 
-    notes = ["◆ Best λ."]
-    notes += [f"{LOOKS[method].name} did not converge." for method in methods if method not in heights]
+    notes = ["◆ Best λ."] if diamonds else []
+    notes += [f"{STYLES[method].name} did not converge." for method in methods if method not in heights]
     notes += [
-        f"{LOOKS[method].name}: {figure_text(point.weight_decay)}, off the axis."
+        f"{STYLES[method].name}: {figure_text(point.weight_decay)}, off the axis."
         for method, point in optima.items()
         if x.clip(point.weight_decay) != point.weight_decay
     ]
     notes.append(runs.caption(scene, (each for found in simulated.values() for each in found)))
-    floor = LOOKS[bayes].line([x.low, x.high], [least] * 2)
+    floor = STYLES[bayes].line([x.low, x.high], [least] * 2)
     marks = (*_bounds(scene, x, y), floor, *lines, *beside, *points, *diamonds)
     return Chart(x, y, marks, note=" ".join(notes).strip())
 
 
 def _diamond(method: str, best: "deep.Prediction") -> Markers:
-    look = LOOKS[method]
-    name = f"{look.name}, best λ"
+    style = STYLES[method]
+    name = f"{style.name}, best λ"
     return Markers(
-        [best.weight_decay], [best.error], look.colour, name, marker="diamond", size=13, listed=False
+        [best.weight_decay], [best.error], style.colour, name, marker="diamond", size=13, listed=False
     )
 
 

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from phasescope import deep
 from phasescope.deep import settings as library
+from phasescope.settings import Refusal
 from phasescope.simulation.deep import CurveTask, EquivalenceTask
 from phasescope_app.page import Button, Scene, Values
 from phasescope_app.pages.deep.models import ALIKE, tab
 from phasescope_app.pages.deep.runs import coordinates
 from phasescope_app.pages.deep.settings import COVARIANCE_VIEW, DECAY_AXIS, MAP_DECAY, SIMULATIONS
-from phasescope_app.stored import Key, Stored
+from phasescope_app.stored import Key, Stored, derived
 
 _TEACHER = {setting.name for setting in library.TEACHER_SETTINGS}
 _SLIDERS = ("gain", "weight_variance", "readout_variance", "noise", "feature_gain", "feature_variance")
@@ -66,11 +67,11 @@ def _distance(first: Any, second: Any) -> float:
 
 
 def _places(scene: Scene) -> list[Place]:
-    return _read_places(scene.stored, scene.stored.stamp(), tab(scene) == "equivalence")
+    return _read_places(scene.stored, tab(scene) == "equivalence")
 
 
-@lru_cache(maxsize=4)
-def _read_places(stored: Stored, stamp: bytes, equivalence: bool) -> list[Place]:
+@derived(maxsize=4)
+def _read_places(stored: Stored, equivalence: bool) -> list[Place]:
     """The runs that the page can show: those of the current recipe, and of the standard sizes but for d."""
     linear = deep.Teacher([])
     probe = (EquivalenceTask(linear) if equivalence else CurveTask(linear, "ridge", 1)).key()
@@ -130,7 +131,7 @@ def nearest(scene: Scene) -> Values:
     methods = (None, *deep.METHODS[scene.task])
     places = [place for place in _places(scene) if place.method in methods and tab(scene) != "quadratic"]
     if not places:
-        raise ValueError("No such simulation is stored yet. Start one with the buttons under “Simulations”.")
+        raise Refusal("No such simulation is stored yet. Start one with the buttons under “Simulations”.")
 
     def rank(place: Place) -> tuple[float, ...]:
         return (

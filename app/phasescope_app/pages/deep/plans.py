@@ -1,11 +1,12 @@
 """The simulations that the page can start, each with the command that runs the same tasks."""
 
-import shlex
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import Any
 
 from phasescope.deep import settings as library
-from phasescope.settings import Setting
+from phasescope.settings import Refusal, Setting
 from phasescope.simulation.deep import CurveTask, curve_tasks, penalty_tasks
+from phasescope_app.command_line import command_line
 from phasescope_app.page import Plan, Scene
 from phasescope_app.pages.deep import equivalence, quadratic
 from phasescope_app.pages.deep.models import ALIKE
@@ -33,9 +34,7 @@ def quadratic_samples(scene: Scene) -> Plan:
 
 def _plan(scene: Scene, experiment: str, standard: list[CurveTask], held: Setting) -> Plan:
     if not standard:
-        raise ValueError(
-            "These settings are too large to simulate. Try fewer samples, layers or eigenvalues."
-        )
+        raise Refusal("These settings are too large to simulate. Try fewer samples, layers or eigenvalues.")
     tasks = [_resized(task, scene.d) for task in standard]
     methods = [task.method for task in tasks]
     settings = [*_teacher(scene), library.D]
@@ -45,7 +44,7 @@ def _plan(scene: Scene, experiment: str, standard: list[CurveTask], held: Settin
         settings += library.FEATURE_SETTINGS
     if "random_features" in methods:
         settings.append(library.WIDTH_RATIO)
-    return Plan(tasks, scene.seeds, f"{_command(scene, experiment, settings)} --method {','.join(methods)}")
+    return Plan(tasks, scene.seeds, _command(scene, experiment, settings, method=methods))
 
 
 def _resized(task: CurveTask, d: int) -> CurveTask:
@@ -59,10 +58,10 @@ def _teacher(scene: Scene) -> list[Setting]:
     return [setting for setting in library.TEACHER_SETTINGS if not (scene.layers and setting.name in ALIKE)]
 
 
-def _command(scene: Scene, experiment: str, settings: Iterable[Setting]) -> str:
+def _command(scene: Scene, experiment: str, settings: Sequence[Setting], **more: Any) -> str:
     """The command, with those of the settings that differ from their defaults."""
-    words = ["phasescope", "simulate", "--network", "deep", "--experiment", experiment]
-    for setting in settings:
-        if (value := scene.values[setting.name]) != setting.default:
-            words += [f"--{setting.name.replace('_', '-')}", setting.text(value)]
-    return shlex.join([*words, "--seeds", str(scene.seeds)])
+    changed = {
+        each.name: scene.values[each.name] for each in settings if scene.values[each.name] != each.default
+    }
+    values = {"network": "deep", "experiment": experiment, **changed, "seeds": scene.seeds, **more}
+    return command_line(["simulate"], settings, values)

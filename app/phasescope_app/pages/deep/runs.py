@@ -1,7 +1,6 @@
 """The stored simulations that belong to a scene. A point is drawn only for exactly its settings."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from phasescope.deep.settings import BAYES_METHODS, OPTIMAL
 from phasescope.simulation.deep import CannotSimulate, CurveTask, Simulation
 from phasescope_app.page import Scene
 from phasescope_app.pages.deep.models import Model, model
-from phasescope_app.stored import Stored
+from phasescope_app.stored import Stored, derived
 
 COORDINATES = ("alpha", "weight_decay", "width_ratio")
 
@@ -97,11 +96,11 @@ def _matching(scene: Scene, run: Simulation, along: str) -> list[int]:
 def _runs(scene: Scene, method: str) -> list[Simulation]:
     if not scene.simulations:
         return []
-    return _find(scene.stored, scene.stored.stamp(), model(scene), method, scene.d)
+    return _find(scene.stored, model(scene), method, scene.d)
 
 
-@lru_cache(maxsize=64)
-def _find(stored: Stored, stamp: bytes, chosen: Model, method: str, d: int) -> list[Simulation]:
+@derived(maxsize=64)
+def _find(stored: Stored, chosen: Model, method: str, d: int) -> list[Simulation]:
     """Every stored run of a method on this teacher, whatever its points."""
 
     def task(alpha: Any, weight_decay: Any = OPTIMAL, width_ratio: Any = 1.0) -> CurveTask:
@@ -116,5 +115,5 @@ def _find(stored: Stored, stamp: bytes, chosen: Model, method: str, d: int) -> l
             task(**{name: coordinates(key[name]) for name in key.keys() - fixed}), records
         )
         for key in stored.keys(**fixed)
-        if (records := stored.store.load(key))  # by seed, which a paired gap needs
+        if (records := stored.records(key))  # by seed, which a paired gap needs
     ]

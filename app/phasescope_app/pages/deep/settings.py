@@ -67,7 +67,11 @@ SIMULATIONS = Flag(
     name="simulations", label="Show on the curves", help="Draw the stored simulations.", default=True
 )
 TRIALS = replace(
-    SEEDS, label="Trials", help="Runs with a new teacher and new data.", slider=(2, 200), log=True
+    SEEDS,
+    label="Trials",
+    help="Runs with a new teacher and new data.",
+    slider=(2, 200),
+    log=True,
 )
 
 MODEL = (*library.TEACHER_SETTINGS, *library.FEATURE_SETTINGS)

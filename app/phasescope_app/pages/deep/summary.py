@@ -11,7 +11,7 @@ from phasescope_app.charts.palette import resolve
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.page import Scene
 from phasescope_app.pages.deep import equivalence, quadratic, runs
-from phasescope_app.pages.deep.models import FAILURES, LOOKS, at_point, excuse, model, tab
+from phasescope_app.pages.deep.models import FAILURES, STYLES, at_point, excuse, model, tab
 
 _CONJECTURE = f'<span class="badge" style="background:{resolve("IV")}">Conjecture</span>'
 _EXPERIMENT = f'<span class="badge" style="background:{resolve("VIa")}">Experiment only</span>'
@@ -34,7 +34,7 @@ def _curves(scene: Scene) -> str:
     excuses = []
     for method in methods:
         try:
-            verdicts.setdefault(_verdict(scene, method, least), []).append(LOOKS[method].name.lower())
+            verdicts.setdefault(_verdict(scene, method, least), []).append(STYLES[method].name.lower())
         except FAILURES as failure:
             excuses.append(escape(excuse(scene, method, failure)))
     at = "At their best λ" if scene.weight_decay == OPTIMAL else f"At λ = {figure_text(scene.weight_decay)}"

@@ -2,26 +2,39 @@
 
 from functools import partial
 
-import phasescope as ps
 from phasescope.evolution.settings import GAMMA, N_EFF, NOISE, UNIT_POWER, WEIGHT_DECAY, D
+from phasescope.networks import NETWORKS
 from phasescope.settings import Number
-from phasescope.simulation.campaign import SEEDS
-from phasescope.simulation.settings import MEASUREMENTS
-from phasescope_app.page import Button, Experiment, Group, Page, Remark, Scene, Upload, View
-from phasescope_app.pages.shallow import curves, diagram, simulations, spectra, summary
+from phasescope.simulation.settings import MEASUREMENTS, SEEDS
+from phasescope_app.page import Button, Experiment, Group, Page, Remark, Scene, View
+from phasescope_app.pages.shallow import curves, diagram, own_data, simulations, spectra, summary
 from phasescope_app.pages.shallow import settings as own
-from phasescope_app.pages.shallow.problems import current, read_target, setups, window
+from phasescope_app.pages.shallow.problems import POWER_LAW, axes, setups, solution
 from phasescope_app.pinning import pin_buttons
+
+_NEEDS = {
+    "bayes": "bayes",
+    "ridge": "ridge",
+    "pruned": "pruning",
+    "parts": "parts",
+    "slope": "phases",
+    "width": "width",
+}
+"""The capability of a network that each control needs."""
 
 
 def _span(scene: Scene, setting: Number) -> tuple[float, float] | None:
-    axis = window(setups(scene)[0]).get(setting.name)
+    axis = axes(setups(scene)[0]).get(setting.name)
     return None if axis is None else (axis.low, axis.high)
 
 
 def _unused(scene: Scene) -> list[str]:
-    unused = ["d", "gamma", "sizes"] if setups(scene)[0].upload else []
-    unused += ["pruned", "measurements"] if scene.network == "diagonal" else []
+    models = [setup.model for setup in setups(scene)]
+    unused = [name for name, need in _NEEDS.items() if not any(model.has(need) for model in models)]
+    if setups(scene)[0].upload is not None:
+        unused += [*POWER_LAW, "sizes"]
+    if not any(model.measurements[1:] for model in models):
+        unused.append("measurements")
     return unused if scene.pins else [*unused, "unpin"]
 
 
@@ -34,7 +47,7 @@ SHALLOW = Page(
     path="",
     title="Shallow networks",
     groups=(
-        Group("", (own.NETWORK, N_EFF, WEIGHT_DECAY, GAMMA, NOISE, D, UNIT_POWER)),
+        Group("", (own.NETWORK, N_EFF, WEIGHT_DECAY, own.WIDTH, GAMMA, NOISE, D, UNIT_POWER)),
         Group(
             "Add to the curves",
             (own.BAYES, own.OPTIMAL, own.RIDGE, own.PRUNED, own.SLOPE, own.PARTS),
@@ -55,21 +68,10 @@ SHALLOW = Page(
         Group(
             "Your own data",
             (
-                Upload(
-                    "spectrum",
-                    "Target spectrum (CSV, text or .npy)",
-                    "From 10 to a million values, none of them negative.",
-                    read_target,
-                    own.OWN_SPECTRUM,
-                ),
-                Remark("spectrum_fit", summary.own_spectrum),
-                Upload(
-                    "points",
-                    "Measured (n, risk) points",
-                    "Columns n (or n_eff), risk and, if you have it, its error.",
-                    ps.read_points,
-                    own.OWN_POINTS,
-                ),
+                own_data.SPECTRUM,
+                Remark("spectrum_fit", own_data.SPECTRUM.remark),
+                own_data.POINTS,
+                Remark("points_scale", own_data.POINTS.remark),
             ),
         ),
     ),
@@ -102,10 +104,10 @@ SHALLOW = Page(
     summary=summary.summary,
     pins=own.PINS,
     sweep="n_eff",
-    costly=("d", "gamma", "noise"),
-    warm=({"network": "quadratic"}, {"network": "diagonal"}),
+    costly=("d", "gamma", "noise", "width"),
+    warm=tuple({"network": name} for name in NETWORKS),
     span=_span,
     stops=simulations.stops,
     unused=_unused,
-    region=lambda scene: tuple(current(scene, setup).phase for setup in setups(scene)),
+    region=lambda scene: tuple(solution(scene, setup).phase for setup in setups(scene)),
 )

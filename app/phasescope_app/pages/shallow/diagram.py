@@ -1,6 +1,5 @@
 """The phase diagram over (n_eff, λ)."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -9,82 +8,121 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 import phasescope as ps
+from phasescope.evolution.settings import FULL, N_EFF, WEIGHT_DECAY
+from phasescope_app.caches import cached, cached_by_scene
 from phasescope_app.charts.chart import Area, Axis, Chart, ColourBar, Label, Line, Mark, Markers
-from phasescope_app.charts.contours import DIVERGING, contour_map, simplified
+from phasescope_app.charts.contours import DIVERGING, contour_map, outline_of, risk_levels, simplified
 from phasescope_app.charts.ticks import figure_text
-from phasescope_app.memory import cached, remembered
 from phasescope_app.page import Scene
-from phasescope_app.pages.shallow.problems import Setup, setups, solution, window
+from phasescope_app.pages.shallow.problems import Setup, axes, own_settings, setups, solution, whose, width_of
+from phasescope_app.pages.shallow.settings import PINS
 from phasescope_app.pages.shallow.simulations import stored_keys
 
-FULL, COARSE = 128, 36
+FINE, COARSE = 128, 36
 _NAME: dict[str, Any] = {"colour": "black", "size": 13, "bold": True}
+_AXES = (N_EFF.name, WEIGHT_DECAY.name)
+# All that the map depends on, so that it outlasts changes to the other plots.
+_USED = {*(setting.name for setting in PINS.of), "colour", "borders", "optimal_line"} - {*_AXES}
 
 
-@cached(4)  # few, as each keeps its target's d values alive; the charts are cached apart
-def _grid(setup: Setup, draft: bool) -> ps.PhaseDiagram:
-    grid = ps.phase_diagram(setup.problem, resolution=COARSE if draft else FULL)
-    x, y = window(setup).values()
+def draw(scene: Scene) -> Chart:
+    return _background(scene).with_point(scene.n_eff, scene.weight_decay, crosshair=True)
+
+
+def read(scene: Scene, n_eff: float, weight_decay: float) -> str:
+    return describe(scene.but(n_eff=n_eff, weight_decay=weight_decay))
+
+
+def describe(scene: Scene) -> str:
+    """The values at a scene's point, solved there and not looked up in a grid."""
+    width = f", p {scene.width}" * any(width_of(scene, setup) != FULL for setup in setups(scene))
+    lines = [f"n_eff {figure_text(scene.n_eff)}, λ {figure_text(scene.weight_decay)}{width}"]
+    for setup in setups(scene):
+        here, model = solution(scene, setup), setup.model
+        bayes = (
+            f", Bayes {figure_text(ps.bayes_risk(setup.problem, n_eff=scene.n_eff))}"
+            if model.has("bayes")
+            else ""
+        )
+        lines += [
+            f"{model.title}: phase {here.phase}" if here.phase else model.title,
+            f"risk {figure_text(here.risk)}{bayes}",
+            f"exponent {figure_text(round(here.slope, 2))}",
+            *["the width binds"] * bool(here.width_limited),
+            *["the theory is only qualitative here"] * bool(here.qualitative),
+        ]
+    return "\n".join(lines)
+
+
+@cached_by_scene(without=_AXES)
+def _background(scene: Scene) -> Chart:
+    chart = _map(replace(scene, values={name: each for name, each in scene.values.items() if name in _USED}))
+    return with_stored_runs(chart, scene, setups(scene)[0], *_AXES)
+
+
+def with_stored_runs(chart: Chart, scene: Scene, setup: Setup, across: str, up: str) -> Chart:
+    """A map over two settings, with a dot wherever trained networks are stored."""
+    keys = stored_keys(scene, setup, (across, up)) if scene.simulations else []
+    # A key at full width holds no width, and λ = 0 has no place on a log axis.
+    places = sorted({(key[across], key.get(up, setup.problem.d)) for key in keys if key.get(up) != 0})
+    if not places:
+        return chart
+    style: dict[str, Any] = {"size": 1.2, "alpha": 0.4, "settings": own_settings(setup)}
+    x, y = np.transpose(places)
+    dots = Markers(x, y, "black", whose(scene, setup, "Simulated"), **style)
+    return replace(chart, marks=(*chart.marks, dots))
+
+
+@cached(4)  # few, as each holds its target's values; the charts are cached apart
+def _grid(setup: Setup, width: int | str, x: Axis, y: Axis, draft: bool) -> ps.PhaseDiagram:
+    ranges: dict[str, Any] = {"n_eff": (x.low, x.high), "weight_decay": (y.low, y.high)}
+    grid = ps.phase_diagram(setup.problem, COARSE if draft else FINE, width, **ranges)
     regions = {
         phase: [simplified(each, x, y) for each in outlines] for phase, outlines in grid.regions.items()
     }
     return replace(grid, regions=regions)
 
 
-def draw(scene: Scene) -> Chart:
-    return _background(scene).within(scene.window).with_point(scene.n_eff, scene.weight_decay, crosshair=True)
-
-
-def read(scene: Scene, n_eff: float, weight_decay: float) -> str:
-    """The values at a point, solved there and not looked up in the grid."""
-    lines = [f"n_eff {figure_text(n_eff)}, λ {figure_text(weight_decay)}"]
-    for setup in setups(scene):
-        point = solution(setup, n_eff, weight_decay)
-        bayes = ps.bayes_risk(setup.problem, n_eff=n_eff)
-        lines += [
-            f"{setup.title}: phase {point.phase}",
-            f"risk {figure_text(point.risk)}, Bayes {figure_text(bayes)}",
-            f"exponent {figure_text(round(point.slope, 2))}",
-        ]
-    return "\n".join(lines)
-
-
-@remembered(without=("n_eff", "weight_decay"))
-def _background(scene: Scene) -> Chart:
-    shown = tuple(setups(scene))
-    chart = (_map if scene.draft else _finished_map)(
-        shown, scene.draft, scene.colour, scene.borders, scene.optimal_line
-    )
-    if not (scene.simulations and (keys := stored_keys(scene, shown[0]))):
-        return chart
-    samples, decays = np.transpose(sorted({(key["n_eff"], key["weight_decay"]) for key in keys}))
-    dots = Markers(samples, decays, "black", "Simulated", size=1.2, alpha=0.4)
-    return replace(chart, marks=(*chart.marks, dots))
-
-
-def _map(shown: tuple[Setup, ...], draft: bool, colouring: str, borders: bool, optimal_line: bool) -> Chart:
-    first, *others = shown
-    grid = _grid(first, draft)
-    x, y = window(first).values()
-    areas, bar = _colours(grid, colouring, draft, x, y)
+@cached_by_scene()
+def _map(scene: Scene) -> Chart:
+    first, *others = setups(scene)
+    frame = scene.x_axis(axes(first)["n_eff"]), scene.y_axis(axes(first)["weight_decay"])
+    x, y = frame[0].admitted(N_EFF), frame[1].admitted(WEIGHT_DECAY)
+    grid, phased = _grid(first, width_of(scene, first), x, y, scene.draft), first.model.has("phases")
+    colouring = "risk" if scene.colour == "phase" and not phased else scene.colour
+    areas, bar = _colours(grid, colouring, scene.draft, x, y)
     marks: list[Mark | Label] = [*areas, *_outlines(grid, "white" if bar is None else "black", width=0.8)]
+    if grid.width_limited.any():
+        region = outline_of(grid.width_limited, x, y)
+        marks.append(Area(*region, "black", whose(scene, first, "Width binds"), alpha=0.2, written=False))
     for other in others:
-        name = f"{other.title} borders"
-        marks += _outlines(_grid(other, draft), "#6A3D9A", name=name, dash="dotted", width=1.1)
-    if borders:
-        lines = ps.asymptotic_borders(first.problem).values()
-        marks += [Line(*line, "black", "Paper's borders", "dashdot", 1) for line in lines]
-    if optimal_line:
-        best = np.where(grid.optimal_weight_decay <= y.high, grid.optimal_weight_decay, np.nan)
-        marks.append(Line(grid.n_eff, best, "black", "Best λ", "dashed", 1.3))
-    if first.noise > 0 and x.low < grid.threshold < x.high:
-        marks.append(_peak(grid, y))
-    marks += _labels(grid, x, y)
-    note = f"Colours: {first.network}." if others else ""
-    return Chart(x, y, tuple(marks), colour_bar=bar, note=note, table=None if draft else grid.columns())
+        name = f"{other.model.title} borders"
+        lines = _outlines(
+            _grid(other, width_of(scene, other), x, y, scene.draft),
+            "violet",
+            name=name,
+            dash="dotted",
+            width=1.1,
+        )
+        marks += [replace(line, settings=own_settings(other)) for line in lines]
+    for line in _lines(scene, grid, x, y):
+        marks.append(replace(line, name=whose(scene, first, line.name), settings=own_settings(first)))
+    if phased:
+        marks += _labels(grid, x, y)
+    note = f"Colours: {first.model.name}." if others else ""
+    tables = () if scene.draft else ({"series": "Map", **grid.columns(), **own_settings(first)},)
+    return Chart(*frame, tuple(marks), colour_bar=bar, note=note, tables=tables)
 
 
-_finished_map = cached(64)(_map)  # it outlasts new results in the store, and changes to the other plots
+def _lines(scene: Scene, grid: ps.PhaseDiagram, x: Axis, y: Axis) -> Iterator[Line]:
+    if scene.borders:
+        for line in ps.asymptotic_borders(grid.problem).values():
+            yield Line(*line, "black", "Paper's borders", "dashdot", 1)
+    if scene.optimal_line:
+        best = np.where(grid.optimal_weight_decay <= y.at(2.0), grid.optimal_weight_decay, np.nan)
+        yield Line(grid.n_eff, best, "black", "Best λ", "dashed", 1.3)
+    if grid.problem.noise > 0 and x.low < grid.threshold < x.high:
+        yield _peak(grid, y)
 
 
 def _colours(
@@ -101,19 +139,15 @@ def _colours(
         with np.errstate(divide="ignore", invalid="ignore"):
             ratio = np.where(grid.risk == bayes, 1, grid.risk / bayes)
         return contour_map(x, y, ratio, np.geomspace(1, 100, 17), "Risk ÷ Bayes risk")
-    exponents = np.log10(grid.risk[np.isfinite(grid.risk) & (grid.risk > 0)])
-    top = math.ceil(exponents.max())
-    decades = min(top - math.floor(exponents.min()), 16)
-    shades = 24 // decades
-    levels = np.logspace(top - decades, top, decades * shades + 1)
-    return contour_map(x, y, grid.risk, levels, "Risk", every=shades * math.ceil(decades / 4))
+    levels, every = risk_levels(grid.risk)
+    return contour_map(x, y, grid.risk, levels, "Risk", every=every)
 
 
 def _peak(grid: ps.PhaseDiagram, y: Axis) -> Line:
     """The interpolation threshold, up to the largest λ at which the risk still rises towards it."""
-    top = max((outline[:, 1].max() for outline in grid.regions["V"]), default=None)
+    top = max((outline[:, 1].max() for outline in grid.regions.get("V", ())), default=None)
     name = "Interpolation threshold" if top is None else "Interpolation peak"
-    return Line([grid.threshold] * 2, [y.low, top or y.at(0.1)], "#B3260A", name, width=2)
+    return Line([grid.threshold] * 2, [y.low, top or y.at(0.1)], "peak", name, width=2)
 
 
 def _outlines(

@@ -1,80 +1,117 @@
-"""From a scene to the library's problems."""
+"""From a scene to the library's problems and points."""
 
-from typing import NamedTuple
-
-import numpy as np
+from dataclasses import dataclass
+from typing import Any
 
 import phasescope as ps
-from phasescope.evolution.settings import N_EFF, WEIGHT_DECAY
-from phasescope.settings import Floats, Number
+from phasescope.evolution.problem import PROBLEM
+from phasescope.evolution.settings import FULL, GAMMA, N_EFF, POINT, WEIGHT_DECAY, WIDTH, D
+from phasescope.networks import NETWORKS
+from phasescope_app.caches import cached
 from phasescope_app.charts.chart import Axis
-from phasescope_app.memory import cached
 from phasescope_app.page import Scene
+from phasescope_app.pages.shallow.settings import GROUPS, NETWORK, OWN_SPECTRUM
+
+POWER_LAW = (D.name, GAMMA.name)
+"""The settings that an uploaded spectrum replaces."""
 
 
-class Setup(NamedTuple):
-    """What determines a problem. It is the key of caches, where a problem would keep its d values alive."""
+@dataclass(frozen=True)
+class Setup:
+    """What determines a problem. Caches use it as their key, since a problem can hold a million values."""
 
-    network: str
-    d: int
-    gamma: float | None
-    noise: float
-    unit_power: bool
+    model: ps.Network
+    settings: tuple[tuple[str, Any], ...]
     upload: ps.Problem | None = None
 
     @property
     def problem(self) -> ps.Problem:
-        if self.upload is None:
-            assert self.gamma is not None
-            return ps.Problem(self.network, self.d, self.gamma, self.noise, self.unit_power)
-        target = _at_unit_power(self.upload) if self.unit_power else self.upload
-        return target.replace(network=self.network, noise=self.noise)
-
-    @property
-    def title(self) -> str:
-        return self.network.capitalize()
+        return _problem(self)
 
 
-@cached(4)
-def _at_unit_power(upload: ps.Problem) -> ps.Problem:
-    return ps.Problem.from_spectrum(upload.network, upload.values, unit_power=True)
-
-
-def read_target(content: bytes) -> ps.Problem:
-    return ps.Problem.from_spectrum("quadratic", ps.read_spectrum(content))
+@cached(8)
+def _problem(setup: Setup) -> ps.Problem:
+    settings = dict(setup.settings)
+    return ps.Problem(**settings) if setup.upload is None else setup.upload.replace(**settings)
 
 
 def setups(scene: Scene) -> list[Setup]:
-    """The network on show, or both with the quadratic one first."""
-    networks = ("quadratic", "diagonal") if scene.network == "both" else (scene.network,)
-    upload = scene.files.get("spectrum") if scene.own_spectrum else None
-    d, gamma = (scene.d, scene.gamma) if upload is None else (upload.d, None)
-    return [Setup(network, d, gamma, scene.noise, scene.unit_power, upload) for network in networks]
+    """The network on show, or each of them."""
+    file = scene.files.get("spectrum") if scene.own_spectrum else None
+    names = [setting.name for setting in PROBLEM if file is None or setting.name not in POWER_LAW]
+    found = []
+    for network in GROUPS.get(scene.network, [scene.network]):
+        values = {**scene.values, NETWORK.name: network}
+        settings = tuple((name, values[name]) for name in names)
+        model = network if isinstance(network, ps.Network) else NETWORKS[network]
+        found.append(Setup(model, settings, file.content if file else None))
+    return found
+
+
+def overruled(scene: Scene) -> set[str]:
+    """The settings of the problem and the point that have no effect on a scene."""
+    shown = setups(scene)
+    names = {OWN_SPECTRUM.name} if shown[0].upload is None else set(POWER_LAW)
+    return names if any(setup.model.has("width") for setup in shown) else {*names, WIDTH.name}
+
+
+def whose(scene: Scene, setup: Setup, name: str) -> str:
+    """The name of a series, with that of its network while several are on show."""
+    return f"{name}, {setup.model.name}" if setups(scene)[1:] else name
+
+
+def own_settings(setup: Setup) -> dict[str, Any]:
+    """What a series of this setup must say of itself in a table."""
+    return {NETWORK.name: dict(setup.settings)[NETWORK.name]}
+
+
+def point(scene: Scene, setup: Setup, **changes: Any) -> dict[str, Any]:
+    """The current point, as keywords for the library. `changes` stand in for some of the scene's values."""
+    values = {**scene.values, WIDTH.name: width_of(scene, setup), **changes}
+    return {setting.name: values[setting.name] for setting in POINT}
+
+
+def width_of(scene: Scene, setup: Setup) -> Any:
+    """The slider's width, for a network that has one and is narrower than d; otherwise "full"."""
+    narrow = setup.model.has("width") and scene.width != FULL and scene.width < setup.problem.d
+    return scene.width if narrow else FULL
+
+
+def units(scene: Scene, setup: Setup) -> int:
+    """The current width as a number, which is d at full width."""
+    width = width_of(scene, setup)
+    return setup.problem.d if width == FULL else width
 
 
 @cached(64)
-def window(setup: Setup) -> dict[str, Axis]:
-    """The diagram's axes, by the name of their setting."""
-    samples, decays = ps.diagram_window(setup.problem)
-    return {"n_eff": Axis(N_EFF.label, *samples), "weight_decay": Axis(WEIGHT_DECAY.label, *decays)}
+def axes(setup: Setup) -> dict[str, Axis]:
+    """The whole range that is shown of each setting of the point, by its name."""
+    ranges = zip(
+        (N_EFF, WEIGHT_DECAY, WIDTH), (*ps.diagram_window(setup.problem), (1, setup.problem.d)), strict=True
+    )
+    return {setting.name: Axis(setting.label, *ends) for setting, ends in ranges}
 
 
-def along_axis(axis: Axis, setting: Number, count: int) -> Floats:
-    """Values of a setting along a log axis, as far as the setting's limits reach."""
-    low, high = np.clip([axis.low, axis.high], setting.low, setting.high)
-    return np.geomspace(low, high, count)
-
-
-@cached(64)
-def threshold(setup: Setup) -> float:
-    return float(ps.interpolation_threshold(setup.problem))
+def threshold(scene: Scene, setup: Setup) -> float:
+    """The n_eff of the interpolation threshold."""
+    return float(ps.interpolation_threshold(setup.problem, width_of(scene, setup)))
 
 
 @cached(256)
-def solution(setup: Setup, n_eff: float, weight_decay: float) -> ps.Solution:
-    return ps.solve(setup.problem, n_eff=n_eff, weight_decay=weight_decay)
+def _solution(setup: Setup, **point: Any) -> ps.Solution:
+    return ps.solve(setup.problem, **point)
 
 
-def current(scene: Scene, setup: Setup) -> ps.Solution:
-    """The solution at the scene's own point."""
-    return solution(setup, scene.n_eff, scene.weight_decay)
+def solution(scene: Scene, setup: Setup, **changes: Any) -> ps.Solution:
+    """The solution at the current point."""
+    return _solution(setup, **point(scene, setup, **changes))
+
+
+@cached(16)
+def _spectrum(setup: Setup, **point: Any) -> ps.Spectrum:
+    return ps.spectrum(setup.problem, **point)
+
+
+def spectrum(scene: Scene, setup: Setup) -> ps.Spectrum:
+    """The learned spectrum at the current point."""
+    return _spectrum(setup, **point(scene, setup))

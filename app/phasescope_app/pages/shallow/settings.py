@@ -3,8 +3,14 @@
 from dataclasses import replace
 
 from phasescope.evolution import settings as library
+from phasescope.evolution.problem import PROBLEM
+from phasescope.networks import NETWORKS
 from phasescope.settings import Choice, Flag
+from phasescope.simulation.settings import TRAINED_WIDTH as WIDTH
 from phasescope_app.settings import Pins
+
+GROUPS = {"both": tuple(NETWORKS)}
+"""The choices that show several networks at once."""
 
 NETWORK = replace(
     library.NETWORK,
@@ -55,15 +61,7 @@ SIMULATIONS = Flag(
 OWN_SPECTRUM = Flag(name="own_spectrum", label="Use my spectrum", help="Use it in place of the power law.")
 OWN_POINTS = Flag(name="own_points", label="Show my points", help="Draw them on the risk against n_eff.")
 
-PINS = Pins(
-    of=(
-        NETWORK,
-        library.D,
-        library.GAMMA,
-        library.NOISE,
-        library.UNIT_POWER,
-        library.N_EFF,
-        library.WEIGHT_DECAY,
-        OWN_SPECTRUM,
-    )
-)
+_ON_PAGE = {
+    setting.name: setting for setting in (NETWORK, WIDTH)
+}  # these accept other values than the library's
+PINS = Pins(of=(*(_ON_PAGE.get(each.name, each) for each in (*PROBLEM, *library.POINT)), OWN_SPECTRUM))

@@ -2,105 +2,121 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phasescope.settings import number_text
-from phasescope.simulation.settings import TOLERANCE
-from phasescope.simulation.shallow import RECIPE, Run, Training
-from phasescope_app.charts.chart import Markers
+from phasescope.evolution.problem import PROBLEM
+from phasescope.evolution.settings import FULL, POINT
+from phasescope.settings import Number, Refusal
+from phasescope.simulation.runs import Run
+from phasescope.simulation.settings import MEASUREMENTS, SEEDS
+from phasescope.simulation.shallow import Training
+from phasescope_app.charts.chart import Axis, Markers
 from phasescope_app.charts.ticks import figure_text
+from phasescope_app.command_line import command_line
 from phasescope_app.page import Plan, Scene, Values
-from phasescope_app.pages.shallow.problems import Setup, setups, window
+from phasescope_app.pages.shallow.own_data import SPECTRUM
+from phasescope_app.pages.shallow.problems import Setup, axes, own_settings, point, setups, units, whose
 from phasescope_app.stored import Key
 
-RANK_ONE_LIMIT = 30  # below this n_eff, trained quadratic networks leave the theory by more than 10 %
 _QUICK_SECONDS = 4  # a curve takes in the points whose seeds cost no more than this, or than the current one
+_POINT = tuple(setting.name for setting in POINT)
+_SLIDERS = tuple(setting.name for setting in (*PROBLEM, *POINT) if isinstance(setting, Number))
 
 
 @dataclass(frozen=True)
-class Look:
+class Style:
+    """How the runs of one network and one kind of measurement are drawn."""
+
     name: str
     colour: str
     marker: str
+    settings: Values
 
-    def points(
+    def markers(
         self, x: ArrayLike, y: ArrayLike, error: ArrayLike, size: float = 5.5, **extra: Any
     ) -> Markers:
-        return Markers(x, y, self.colour, self.name, error, None, self.marker, size, "paper", extra=extra)
+        style: dict[str, Any] = {"marker": self.marker, "size": size, "fill": "paper"}
+        return Markers(x, y, self.colour, self.name, error, extra=extra, settings=self.settings, **style)
 
-
-def _looks(scene: Scene, setup: Setup) -> dict[str, Look]:
-    if setup.network == "diagonal" and scene.network == "both":
-        return {"network": Look("Trained, diagonal", "purple", "circle")}
-    return {
-        "network": Look("Trained", "ink", "circle"),
-        "gaussian": Look("Gaussian measurements", "blue", "square"),
-    }
-
-
-def _identity(setup: Setup) -> dict[str, Any]:
-    """The part of a run's key that a setup fixes."""
-    return {
-        "network": setup.network,
-        "d": setup.d,
-        "gamma": setup.gamma,
-        "noise": setup.noise,
-        "unit_power": setup.unit_power,
-        "spectrum": setup.upload and setup.problem.digest,
-        "tolerance": TOLERANCE.default,
-        "recipe": RECIPE,
-    }
-
-
-def stored_keys(scene: Scene, setup: Setup) -> list[Key]:
-    return scene.stored.keys("shallow", **_identity(setup))
-
-
-def _runs(scene: Scene, setup: Setup, fixed: tuple[str, ...]) -> Iterator[tuple[list[Run], Look]]:
-    """The converged runs at the current values of the `fixed` settings, for each kind of measurement."""
-    keys = [
-        key for key in stored_keys(scene, setup) if all(key[name] == scene.values[name] for name in fixed)
-    ]
-    for measurements, look in _looks(scene, setup).items():
-        places = sorted(
-            {(key["n_eff"], key["weight_decay"]) for key in keys if key["measurements"] == measurements}
+    def of(self, run: Run) -> "Style":
+        """A run whose minimum is not unique is a series apart, since its risk depends on the trainer."""
+        return (
+            self
+            if _unique(run)
+            else replace(self, name=f"{self.name} (minimum not unique)", marker="diamond")
         )
-        tasks = (Training(setup.problem, *place, measurements) for place in places)
-        runs = [scene.stored.result(task, Run.from_records) for task in tasks]
-        if converged := [run for run in runs if run is not None and run.converged.any()]:
-            yield converged, look
 
 
-def risk_points(scene: Scene, setup: Setup, along: str) -> Iterator[Markers]:
-    for runs, look in _runs(scene, setup, ("weight_decay" if along == "n_eff" else "n_eff",)):
-        runs = [run for run in runs if getattr(run, along) > 0]  # λ = 0 has no place on a log axis
-        if runs:
-            x, risk, error = np.transpose([(getattr(run, along), run.risk, run.error) for run in runs])
-            yield look.points(x, risk, error, seeds=[run.converged.sum() for run in runs])
+def _unique(run: Run) -> bool:
+    return bool(run.unique[run.converged].all())
 
 
-def current_spectra(scene: Scene, setup: Setup) -> Iterator[tuple[np.ndarray, Look]]:
-    """The learned values at the current point, one row for each converged seed."""
-    if scene.simulations:
-        for (run,), look in _runs(scene, setup, ("n_eff", "weight_decay")):
-            yield run.eigenvalues[run.converged], look
+def _styles(scene: Scene, setup: Setup) -> dict[str, Style]:
+    """By the kind of measurement. There are none for a network that cannot be trained."""
+    colour = "ink" if setup == setups(scene)[0] else "purple"
+    styles = {
+        "network": Style(whose(scene, setup, "Trained"), colour, "circle", own_settings(setup)),
+        "gaussian": Style(
+            whose(scene, setup, "Gaussian measurements"), "blue", "square", own_settings(setup)
+        ),
+    }
+    return {name: styles[name] for name in setup.model.measurements} if setup.model.has("trainer") else {}
+
+
+def _query(scene: Scene, setup: Setup, free: tuple[str, ...]) -> dict[str, Any]:
+    """What the keys of the runs at the current settings hold, if those named are `free`."""
+    key = Training(setup.problem, **point(scene, setup, **dict.fromkeys({*free} - {"width"}, 1))).key()
+    key = dict.fromkeys(_POINT) | key  # a key leaves out some defaults, and None asks for such keys
+    return {name: value for name, value in key.items() if name not in (*free, MEASUREMENTS.name)}
+
+
+def stored_keys(scene: Scene, setup: Setup, free: tuple[str, ...]) -> list[Key]:
+    """The keys of the stored runs that differ from the current settings at most in those named."""
+    return scene.stored.keys(**_query(scene, setup, free)) if setup.model.has("trainer") else []
+
+
+def _runs(scene: Scene, setup: Setup, free: tuple[str, ...]) -> Iterator[tuple[Run | None, Style]]:
+    """Each stored run, or None if it is damaged, in order along the settings that are `free`."""
+    keys = stored_keys(scene, setup, free)
+    for measurements, style in _styles(scene, setup).items():
+        own = (key for key in keys if key["measurements"] == measurements)
+        for key in sorted(own, key=lambda key: [key.get(name, math.inf) for name in free]):
+            place = {name: key[name] for name in _POINT if name in key}
+            task = Training(setup.problem, measurements=measurements, **place)
+            yield scene.stored.result(task, Run.from_records), style
+
+
+def shown_runs(scene: Scene, setup: Setup, free: tuple[str, ...] = ()) -> Iterator[tuple[Run, Style]]:
+    """The runs that are drawn: those with a converged seed, unless the visitor has hidden them all."""
+    for run, style in _runs(scene, setup, free) if scene.simulations else ():
+        if run is not None and run.converged.any():
+            yield run, style.of(run)
+
+
+def risk_markers(scene: Scene, setup: Setup, along: str) -> Iterator[Markers]:
+    series: dict[str, tuple[Style, list[Run]]] = {}
+    for run, style in shown_runs(scene, setup, (along,)):
+        if getattr(run, along) > 0:  # λ = 0 has no place on a log axis
+            series.setdefault(style.name, (style, []))[1].append(run)
+    for style, runs in series.values():
+        x, risk, error = ([getattr(run, name) for run in runs] for name in (along, "risk", "error"))
+        seeds, unique = [run.converged.sum() for run in runs], list(map(_unique, runs))
+        certified = [run.certified[run.converged].all() for run in runs]
+        yield style.markers(
+            np.array(x), np.array(risk), np.array(error), seeds=seeds, unique=unique, certified=certified
+        )
 
 
 def status(scene: Scene) -> str:
-    """What is stored for the current point, with any seeds that missed the duality gap."""
-    lines = []
-    for setup in setups(scene):
-        for measurements, look in _looks(scene, setup).items():
-            wanted = {"n_eff": scene.n_eff, "weight_decay": scene.weight_decay, "measurements": measurements}
-            if any(wanted.items() <= key.items() for key in stored_keys(scene, setup)):
-                run = scene.stored.result(Training(setup.problem, **wanted), Run.from_records)
-                lines.append(f"{look.name}: {_outcome(run)}")
+    """What is stored for the current point, and how far it can be trusted."""
+    shown = setups(scene)
+    lines = [f"{style.name}: {_outcome(run)}" for setup in shown for run, style in _runs(scene, setup, ())]
     lines = lines or ["No run is stored for exactly this point."]
-    if scene.network != "diagonal" and scene.n_eff < RANK_ONE_LIMIT:
+    if any(scene.n_eff < setup.model.reliable_from for setup in shown):
         lines.append(
             "With so few samples real networks leave the theory, since their measurements xxᵀ have rank one."
             " Trained on the Gaussian matrices that it assumes, they follow it."
@@ -114,75 +130,82 @@ def _outcome(run: Run | None) -> str:
     good, missed = int(run.converged.sum()), int((~run.converged).sum())
     spread = f"{run.error:.2g}" if 1e-4 <= run.error < 1e-2 <= run.risk else figure_text(run.error, 2)
     error = f" ± {spread}" if good > 1 else ""
-    text = f"risk {figure_text(run.risk)}{error} from {good} seed{'s' * (good > 1)}." if good else ""
-    return text + (f" {missed} did not converge, and are left out." if missed else "")
+    sentences = [
+        f"risk {figure_text(run.risk)}{error} from {good} seed{'s' * (good > 1)}." if good else "",
+        f"{missed} did not converge, and are left out." if missed else "",
+        run.caveat,
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def stops(scene: Scene) -> dict[str, list[float]]:
     """For each slider, the values that have results when the problem's other settings stay."""
-    if not scene.simulations:
+    setup = setups(scene)[0]
+    if not (scene.simulations and setup.model.has("trainer")):
         return {}
-    identity = _identity(setups(scene)[0])
-    found = {}
-    for name in ("d", "gamma", "noise", "n_eff", "weight_decay"):
-        others = {other: value for other, value in identity.items() if other != name}
-        found[name] = scene.stored.values_of(name, "shallow", **others)
-    return found
+    query = _query(scene, setup, _POINT)
+    return {
+        name: scene.stored.values_of(
+            name, **{other: value for other, value in query.items() if other != name}
+        )
+        for name in _SLIDERS
+    }
 
 
 def nearest(scene: Scene) -> Values:
     """The settings of the closest stored run. Moving the point counts for less than changing the problem."""
     setup = setups(scene)[0]
-    identity = _identity(setup)
-    keys = scene.stored.keys(
-        "shallow", **{name: identity[name] for name in ("network", "spectrum", "tolerance", "recipe")}
-    )
-    if not keys:
-        raise ValueError("No simulation is stored for this target yet. Press “Simulate this point”.")
     scales = {"n_eff": 1, "weight_decay": 1, "noise": 10}
     if setup.upload is None:
         scales |= {"d": 20, "gamma": 50}
+    keys = stored_keys(scene, setup, (*scales, "unit_power", "width"))
+    if not keys:
+        raise Refusal("No simulation is stored for this target yet. Press “Simulate this point”.")
 
     def distance(key: Key) -> float:
         moves = (
             scale * math.log((key[name] + 1e-9) / (scene.values[name] + 1e-9))
             for name, scale in scales.items()
         )
-        return math.hypot(*moves, 100 * (key["unit_power"] != scene.unit_power))
+        narrower = math.log(key.get("width", setup.problem.d) / units(scene, setup))
+        return math.hypot(*moves, 3 * narrower, 100 * (key["unit_power"] != scene.unit_power))
 
     closest = min(keys, key=distance)
-    return {name: closest[name] for name in (*scales, "unit_power")} | {"simulations": True}
+    values = {name: closest[name] for name in (*scales, "unit_power")}
+    return values | {"width": closest.get("width", FULL), "simulations": True}
 
 
 def plan(along: str | None, scene: Scene) -> Plan:
     """The current point, with round values along one axis as far as they are quick to train."""
-    point = {"n_eff": scene.n_eff, "weight_decay": scene.weight_decay}
     tasks, commands = [], []
     for setup in setups(scene):
-        measurements = scene.measurements if setup.network == "quadratic" else "network"
-        own = [Training(setup.problem, measurements=measurements, **point)]
+        kind = scene.measurements if scene.measurements in setup.model.measurements else MEASUREMENTS.default
+        own = [Training(setup.problem, measurements=kind, **point(scene, setup))]
         if along is not None:
             budget = max(_QUICK_SECONDS, own[0].cost().seconds)
-            axis = window(setup)[along]
-            powers = range(round(math.log10(axis.low)), round(math.log10(axis.high)) + 1)
-            for value in (float(f"{factor}e{power}") for power in powers for factor in (1, 3)):
-                if value != point[along] and value <= axis.high and (along != "n_eff" or value >= 1):
-                    task = Training(setup.problem, measurements=measurements, **point | {along: value})
-                    own += [task] * (task.cost().seconds <= budget)
+            others = (
+                Training(setup.problem, measurements=kind, **point(scene, setup, **{along: value}))
+                for value in _round_values(axes(setup)[along])
+            )
+            own = list(dict.fromkeys([*own, *(task for task in others if task.cost().seconds <= budget)]))
         tasks += own
-        commands.append(_command(setup, own, scene.seeds))
+        commands.append(_command(scene, setup, own))
     return Plan(tasks, scene.seeds, "\n".join(commands))
 
 
-def _command(setup: Setup, tasks: list[Training], seeds: int) -> str:
-    words = ["phasescope simulate", f"--network {setup.network}"]
-    if setup.gamma is None:
-        words.append("--spectrum FILE")
-    else:
-        words += [f"--d {setup.d}", f"--gamma {number_text(setup.gamma)}"]
-    words += [f"--noise {number_text(setup.noise)}", *["--unit-power"] * setup.unit_power]
-    for name in "n_eff", "weight_decay":
-        values = sorted({getattr(task, name) for task in tasks})
-        words.append(f"--{name.replace('_', '-')} {','.join(map(number_text, values))}")
-    words += [f"--seeds {seeds}", *["--measurements gaussian"] * (tasks[0].measurements == "gaussian")]
-    return " ".join(words)
+def _round_values(axis: Axis) -> list[float]:
+    """1, 3, 10, 30 and so on, as far as they lie on an axis."""
+    values = (
+        float(f"{factor}e{power}") for power in range(round(math.log10(axis.high)) + 1) for factor in (1, 3)
+    )
+    return list(filter(axis.holds, values))
+
+
+def _command(scene: Scene, setup: Setup, tasks: list[Training]) -> str:
+    values = {name: value for name, value in setup.settings if value is not False} | SPECTRUM.arguments(scene)
+    values |= {name: sorted({getattr(task, name) for task in tasks}) for name in ("n_eff", "weight_decay")}
+    if any(task.units < setup.problem.d for task in tasks):
+        values["width"] = sorted({task.units for task in tasks})
+    options = (SEEDS, scene.seeds), (MEASUREMENTS, tasks[0].measurements)
+    values |= {setting.name: value for setting, value in options if value != setting.default}
+    return command_line(["simulate"], (*PROBLEM, *POINT), values)

@@ -1,25 +1,19 @@
-"""The current point in words."""
+"""The current point in words. Every claim follows from the numbers of its solution."""
 
 import math
+from html import escape
 
 import phasescope as ps
 from phasescope_app.charts.caption import typeset
 from phasescope_app.charts.palette import resolve
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.page import Scene
-from phasescope_app.pages.shallow.problems import Setup, current, setups, threshold
+from phasescope_app.pages.shallow.problems import Setup, setups, solution, spectrum, threshold
+from phasescope_app.pages.shallow.spectra import bulk_count, zero_share
 
-_WHY = {
-    "Ia": "Too few samples: even the largest target value is lost in the noise, so little is learned.",
-    "Ib": "Weight decay is too strong: the cutoff is above every target value, so little or nothing is kept.",
-    "II": "Weight decay removes the noise, and keeps only the largest {learned} of the {d} target values.",
-    "III": "The whole target is learned, and the error that is left is shrinkage by weight decay.",
-    "IV": "Benign overfitting: a bulk of noise survives, with {learned} of the {d} target values above it.",
-    "V": "Harmful overfitting: near interpolation the bulk of fitted noise grows, so more data does harm.",
-    "VIa": "Past interpolation: the bulk of noise shrinks, with {learned} of the {d} target values above it.",
-    "VIb": "Every target value stands above the noise, so the weights show the target's {shape}.",
-}
-_AT_PEAK = "The interpolation peak: the network can only just fit the noisy labels, with huge weights."
+CAVEAT = " On this peak the theory is <b>only qualitative</b>, and can be several times too high."
+_FLAT = 0.005  # an exponent within this of 0 is written as 0
+_NEAR_PEAK = 0.1  # as a share of the threshold
 
 
 def summary(scene: Scene) -> str:
@@ -27,39 +21,72 @@ def summary(scene: Scene) -> str:
     return "".join(f"<p>{_sentence(scene, setup, named=len(shown) > 1)}</p>" for setup in shown)
 
 
+def badge(phase: str) -> str:
+    return f'<span class="badge" style="background:{resolve(phase)}">Phase {phase}</span> ' if phase else ""
+
+
 def _sentence(scene: Scene, setup: Setup, named: bool) -> str:
-    point = current(scene, setup)
-    badge = f'<span class="badge" style="background:{resolve(point.phase)}">Phase {point.phase}</span>'
-    name = f"{setup.title} network. " if named else ""
-    if point.risk == 0:
-        return f"{badge} {name}The risk is <b>0</b>: with exact labels, the target is recovered exactly."
-    if math.isinf(point.risk):
-        return f"{badge} {name or _AT_PEAK} With no weight decay, the risk is <b>infinite</b> here."
-    why = name or _why(setup, point)
-    predicted = ps.predicted_slope(setup.problem, point.phase)
-    law = "no power law is predicted" if predicted is None else f"predicted {_exponent(predicted)} as d → ∞"
+    here, problem = solution(scene, setup), setup.problem
+    opening = badge(here.phase) + f"{escape(setup.model.title)} network. " * named
+    if here.risk == 0:
+        return f"{opening}The risk is <b>0</b>: with exact labels, the target is recovered exactly."
+    if math.isinf(here.risk):
+        return f"{opening}At the interpolation peak with no weight decay, the risk is <b>infinite</b>."
+    why = "" if named or not setup.model.has("spectrum") else f"{_why(scene, setup)} "
+    why += f"The width p = {here.width:,} binds. " * bool(here.width_limited)
+    worse = ", worse than predicting zero" * (here.risk > 1.005 * problem.power)
+    rate = f"its exponent in {typeset('n_eff')} is <b>{exponent(here.slope)}</b>{_law(problem, here)}"
+    caveat = CAVEAT if here.qualitative else ""
+    return f"{opening}{why}The risk is <b>{figure_text(here.risk)}</b>{worse}, and {rate}.{caveat}"
+
+
+def _law(problem: ps.Problem, here: ps.Solution) -> str:
+    if not here.phase or here.width_limited:
+        return ""
+    predicted = ps.predicted_slope(problem, here.phase)
     return (
-        f"{badge} {why} The risk is <b>{figure_text(point.risk)}</b>, "
-        f"and its exponent in {typeset('n_eff')} is <b>{_exponent(point.slope)}</b> ({law})."
+        " (no power law is predicted)"
+        if predicted is None
+        else f" ({exponent(predicted)} deep in this phase)"
     )
 
 
-def _why(setup: Setup, point: ps.Solution) -> str:
-    on_top = abs(point.n_eff / threshold(setup) - 1) < 0.1 and point.risk > setup.problem.power
-    if on_top and setup.noise > 0 and point.phase in ("IV", "VIa"):
-        return _AT_PEAK
-    shape = "heavy tail" if setup.upload is None else "own shape"
-    return _WHY[point.phase].format(learned=f"{point.learned:,}", d=f"{setup.d:,}", shape=shape)
+def _why(scene: Scene, setup: Setup) -> str:
+    """The cause in a few words, then what is learned, and what else is in the weights."""
+    here, learned, problem = solution(scene, setup), spectrum(scene, setup), setup.problem
+    rank, bulk = problem.target.rank, bulk_count(learned, problem.d) >= 0.5
+    values = f"{rank:,} {'non-zero ' * (rank < problem.d)}target values"
+    if here.learned == rank:
+        what = f"all {values} stand above the noise and the cutoff"
+        if learned.zero_mass - (1 - rank / problem.d) >= 0.005:
+            what += f", yet {zero_share(learned)} of the learned values are zero"
+    else:
+        count = f"{here.learned:,}" if here.learned else "none"
+        what = f"{count} of the {values} {'are' if here.learned > 1 else 'is'} learned"
+    if bulk:
+        what += f", beside a bulk of {'fitted noise' if problem.noise else 'spurious values'}"
+    cause = _cause(scene, setup, bulk)
+    return f"{cause}: {what}." if cause else f"{what[0].upper()}{what[1:]}."
 
 
-def _exponent(slope: float) -> str:
+def _cause(scene: Scene, setup: Setup, bulk: bool) -> str:
+    here, problem = solution(scene, setup), setup.problem
+    progress = here.n_eff / threshold(scene, setup)
+    useful = here.risk < problem.power
+    if problem.noise > 0 and abs(progress - 1) < _NEAR_PEAK and bulk and not useful:
+        return "The interpolation peak"
+    if not here.learned:
+        return "Weight decay is too strong" if here.phase == "Ib" else "Too few samples"
+    if not bulk:
+        return "Weight decay limits the accuracy" if here.slope_weight_decay > 0.5 else ""
+    if here.slope > _FLAT:
+        return "Harmful overfitting"
+    if progress >= 1:
+        return "Past interpolation"
+    return "Benign overfitting" if useful and here.slope < -_FLAT else "Overfitting"
+
+
+def exponent(slope: float) -> str:
     if abs(slope) >= 1000:
         return "+" * (slope > 0) + figure_text(slope)
     return f"{round(slope, 2) + 0.0:+.2f}".replace("-", "−").replace("+0.00", "0")
-
-
-def own_spectrum(scene: Scene) -> str:
-    target = scene.files.get("spectrum")
-    if target is None:
-        return ""
-    return f"{target.d:,} values, with a fitted tail exponent γ = {figure_text(target.tail_exponent)}."
