@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from phasescope.evolution.landmarks import landmarks
 from phasescope.evolution.points import check_problem
 from phasescope.evolution.problem import Problem
-from phasescope.evolution.solver.fixed_point import CUTOFF, DELTA, FLOOR, LEVEL, SLOPE
+from phasescope.evolution.solver.fixed_point import CUTOFF, DELTA, FALLBACK, FLOOR, LEVEL, SLOPE
 from phasescope.networks.capabilities import Phases, Width
 from phasescope.numerics.blocks import count_above
 from phasescope.numerics.compilation import kernel
@@ -45,7 +45,7 @@ def classify(problem: Problem, points: Floats, out: Floats) -> Classified:
         widths, index = np.unique(points[2], return_inverse=True)
         marks[:] = np.array([landmarks(problem, width) for width in widths.tolist()])[index]
         narrow: Width = model.require("width")
-        qualitative &= narrow.on_peak(points[0], marks[:, 2])
+        qualitative &= narrow.on_peak(points[0], marks[:, 2]) | (out[FALLBACK] > 0)
     counts = np.empty((2, limited.size), np.int64)
     _classify(target.values, target.rank, problem.noise, marks, edges, points, out, counts)
     return Classified(counts[0], counts[1], limited, qualitative)

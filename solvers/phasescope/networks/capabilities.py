@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,6 +105,11 @@ class Trainer(Protocol):
 
 class Width(Protocol):
     """A network with this capability has a denoiser and a trainer that honour the width."""
+
+    FALLBACK: Any  # a compiled denoiser, for the points at which the usual one gives no root
+
+    def root_bounds(self, problem: Problem, denoiser: Any, points: Floats, at_threshold: bool) -> Floats:
+        """For each point, δ below and above the root that is meant, as two rows."""
 
     def compute_slope(self, problem: Problem) -> float | None:
         """The exponent of the least risk in the compute, at large d."""

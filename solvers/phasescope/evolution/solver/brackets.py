@@ -77,8 +77,9 @@ def bracketed(
     top = work.values[0]
     # R is at least a share of min(b, s₁)²/d, which bounds δ from below when there is no noise.
     least = min(point.decay / point.a, top) * 0.01 / math.sqrt(point.a * work.values.size)
-    low = math.log(max(0.999 * math.sqrt(point.noise) / math.sqrt(point.a), least, 1e-305))
+    low = math.log(max(0.999 * math.sqrt(point.noise) / math.sqrt(point.a), least, 1e-305, point.low))
     high = math.log(top + math.sqrt(point.noise)) + (25.0 if goal == THRESHOLD else 250.0)
+    high = max(min(high, math.log(point.high)), low)
     position = min(max(math.log(start), low), high)
     cutoff, limit, stride, step = start, 2.0, math.inf, 1.0
     for _ in range(300):
@@ -93,7 +94,7 @@ def bracketed(
         else:
             cutoff, follow = 0.0, 0.0
             at = denoise(point.denoiser, work, delta, cutoff, point.width, fine)
-            point = Point(point.denoiser, point.noise, at.freedom, -at.spare, 0.0, point.width)
+            point = Point(point.denoiser, point.noise, at.freedom, -at.spare, 0.0, point.width, 0.0, 0.0)
         error, by_delta, by_cutoff = first_equation(point, at, delta, cutoff)
         if goal == BEST:
             by_cutoff = 0.0

@@ -22,6 +22,8 @@ class Point(NamedTuple):
     excess: float  # a − 1, free of rounding
     decay: float
     width: float
+    low: float  # bounds on δ, which choose among several roots; 0 and inf if there is one
+    high: float
 
 
 @inline

@@ -15,10 +15,11 @@ from phasescope.settings import Floats
 
 # The rows of the result. The first three are R, δ and b, and the next three the derivatives of their
 # logarithms in ln λ. FLOOR and LEVEL are those of `Denoised`, and GAIN is that of `Linear`. The goals BEST
-# and THRESHOLD write only RISK, FREEDOM and DECAY.
+# and THRESHOLD write only RISK, FREEDOM, DECAY and RESIDUAL. FALLBACK is 1 where `evolve` had to turn to a
+# second denoiser.
 RISK, DELTA, CUTOFF, RISK_DECAY, DELTA_DECAY, CUTOFF_DECAY = range(6)
-SLOPE, RESIDUAL, GAIN, FLOOR, LEVEL, FREEDOM, DECAY = range(6, 13)
-ROWS = DECAY + 1
+SLOPE, RESIDUAL, GAIN, FLOOR, LEVEL, FREEDOM, DECAY, FALLBACK = range(6, 14)
+ROWS = FALLBACK + 1
 
 
 class Linear(NamedTuple):
@@ -99,10 +100,11 @@ def _converge(
         delicate, size = linear.gain > 1.5e8 * tolerance, _size(linear.step)
         if attempt == 2:
             return delta, cutoff, at, Linear(0j, *linear[1:]), delicate
-        if size < tolerance and linear.distance < tolerance and (fine or not delicate):
+        inside = point.low <= delta <= point.high
+        if size < tolerance and linear.distance < tolerance and (fine or not delicate) and inside:
             return delta, cutoff, at, linear, delicate
         fine = fine or (delicate and size < 1e-2)
-        if size < 6 and steps < 8:
+        if size < 6 and steps < 8 and (inside or steps < 2):
             position, steps = position + linear.step * (1 / max(1.0, size)), steps + 1
         else:
             attempt, steps = attempt + 1, 0
@@ -110,22 +112,33 @@ def _converge(
 
 @kernel
 def solve_points(
-    denoiser: Any, work: Workspace, noise: float, goal: float, tolerance: float, inputs: Floats, out: Floats
+    denoiser: Any,
+    work: Workspace,
+    noise: float,
+    goal: float,
+    tolerance: float,
+    inputs: Floats,
+    bounds: Floats,
+    out: Floats,
 ) -> None:
     """Solve at each column (n_eff, λ > 0, width) of `inputs`, best in an order where neighbours are close.
 
+    `bounds` has a column (low, high) of δ for each point, or no columns.
     Newton's method ends with a step below `tolerance`, which is then applied, so the error is of its square.
     """
     d, fine = work.values.size, tolerance == 0
     place = last_move = position = by_n = by_decay = bend = twist = 0j  # `place` is ln n + i·ln λ
     for i in range(inputs.shape[1]):
         samples, decay = denoiser.kappa**2 * inputs[0, i], inputs[1, i]
-        point = Point(denoiser, noise, samples / d, (samples - d) / d, decay, inputs[2, i])
+        low, high = (bounds[0, i], bounds[1, i]) if bounds.size else (0.0, math.inf)
+        point = Point(denoiser, noise, samples / d, (samples - d) / d, decay, inputs[2, i], low, high)
         if goal != GIVEN:
             # R can have a second, shallow minimum in b, so a neighbour must not choose the start.
             delta, cutoff, at = bracketed(work, point, goal, _cold_start(work, point), goal == THRESHOLD)
             out[FREEDOM, i], out[DECAY, i] = at.freedom, cutoff * slack_of(point, at)
             out[RISK, i] = abs(at.risk) * delta * delta
+            if goal == THRESHOLD:
+                out[RESIDUAL, i] = abs(at.surplus - noise / delta / delta) / at.freedom
             continue
 
         # Extrapolate: by the tangent, plus the cubic through the last two points if all three are in line.
@@ -158,8 +171,8 @@ def solve_points(
 
 @kernel
 def denoise_points(denoiser: Any, work: Workspace, inputs: Floats, out: Floats) -> None:
-    """R and D, as the rows of `out`, at each column (δ, b, width) of `inputs`."""
+    """The fields of `Denoised`, as a row of `out` for each column (δ, b, width) of `inputs`."""
     for i in range(inputs.shape[1]):
-        delta = inputs[0, i]
-        at = denoise(denoiser, work, delta, inputs[1, i], inputs[2, i], True)
-        out[0, i], out[1, i] = at.risk * delta * delta, at.freedom
+        at = denoise(denoiser, work, inputs[0, i], inputs[1, i], inputs[2, i], True)
+        for k in range(len(at)):
+            out[i, k] = at[k]

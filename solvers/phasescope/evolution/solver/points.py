@@ -8,13 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from phasescope.evolution.problem import Problem
 from phasescope.evolution.solver import fixed_point as rows
-from phasescope.evolution.solver.equations import GIVEN
+from phasescope.evolution.solver.equations import BEST, GIVEN, THRESHOLD
 from phasescope.evolution.solver.fixed_point import denoise_points, solve_points
+from phasescope.evolution.target import Target
+from phasescope.networks.capabilities import Width
+from phasescope.networks.denoised import Denoised
 from phasescope.networks.network import CompiledDenoiser
 from phasescope.settings import Floats
 
 TOLERANCE = 2e-7  # on Newton's last step; the error left is of the order of its square
 _LARGEST_RESIDUAL = 1e-6
+_NO_BOUNDS = np.empty((2, 0))
 
 # λ = 0 is the limit from above. At this λ it has been reached, or the risk follows a pure power of λ.
 TINY_DECAY = 1e-280
@@ -34,7 +38,7 @@ def evolve(
     solve(problem, denoiser, goal, tolerance, path, out)
     if order is not None:
         out[:, order] = out.copy()
-    converged = (out[rows.RESIDUAL] <= max(tolerance, _LARGEST_RESIDUAL)) & (out[rows.RISK] >= 0)
+    converged = _converged(out, tolerance)
     if not converged.all():
         n_eff, decay, width = points[:, np.argmin(converged)].tolist()
         point = f"n_eff={n_eff!r}, weight_decay={decay!r}" + f", width={width:.0f}" * (width < problem.d)
@@ -44,11 +48,27 @@ def evolve(
     return out
 
 
+def _converged(out: Floats, tolerance: float) -> NDArray[np.bool_]:
+    return (out[rows.RESIDUAL] <= max(tolerance, _LARGEST_RESIDUAL)) & (out[rows.RISK] >= 0)
+
+
 def _solve_compiled(
     problem: Problem, denoiser: Any, goal: float, tolerance: float, path: Floats, out: Floats
 ) -> None:
     np.maximum(path[1], TINY_DECAY, out=path[1])
-    solve_points(denoiser.kernel(), problem.target.workspace(), problem.noise, goal, tolerance, path, out)
+    narrow: Width | None = None
+    if goal != BEST and path[2].min(initial=problem.d) < problem.d:
+        narrow = problem.model.require("width")
+
+    def solve(kernel: Any, path: Floats, out: Floats) -> None:
+        bounds = narrow.root_bounds(problem, kernel, path, goal == THRESHOLD) if narrow else _NO_BOUNDS
+        solve_points(kernel, problem.target.workspace(), problem.noise, goal, tolerance, path, bounds, out)
+
+    solve(denoiser.kernel(), path, out)
+    if narrow and (failed := ~_converged(out, tolerance)).any():
+        again = np.zeros((rows.ROWS, failed.sum()))
+        solve(narrow.FALLBACK, np.ascontiguousarray(path[:, failed]), again)
+        out[:, failed], out[rows.FALLBACK] = again, failed
 
 
 def _solve_in_python(
@@ -61,7 +81,9 @@ def _solve_in_python(
     a = problem.model.kappa**2 * path[0] / problem.d
     np.maximum(path[1], 1e-60 if problem.noise else 1e-8 * math.sqrt(problem.power) * a, out=path[1])
     wrapped = PythonDenoiser(problem.model, problem.values)
-    solve_points(wrapped.kernel, problem.target.workspace(), problem.noise, goal, tolerance, path, out)
+    solve_points(
+        wrapped.kernel, problem.target.workspace(), problem.noise, goal, tolerance, path, _NO_BOUNDS, out
+    )
     # Exactly on a peak, the function's rounding errors are magnified until they decide the answer.
     np.maximum(out[rows.RESIDUAL], 1e-16 * out[rows.GAIN], out=out[rows.RESIDUAL])
 
@@ -92,11 +114,22 @@ def take_limit(points: Floats, out: Floats) -> None:
         out[rows.SLOPE, steep] *= np.inf
 
 
+def denoise_fields(
+    kernel: Any, target: Target, delta: ArrayLike, cutoff: ArrayLike, width: ArrayLike
+) -> Floats:
+    """The fields of `Denoised`, as a row for each point. `kernel` is a compiled denoiser."""
+    inputs = np.array(np.broadcast_arrays(delta, cutoff, width), np.float64).reshape(3, -1)
+    out = np.empty((inputs.shape[1], len(Denoised._fields)))
+    denoise_points(kernel, target.workspace(), inputs, out)
+    return out
+
+
 def denoised(problem: Problem, delta: ArrayLike, cutoff: ArrayLike, width: ArrayLike) -> Floats:
     """R and D of the problem's denoiser, as two rows."""
-    inputs = np.array(np.broadcast_arrays(delta, cutoff, width), np.float64).reshape(3, -1)
-    out, denoiser = np.empty((2, inputs.shape[1])), problem.model.denoiser
+    delta, cutoff, width = (array.ravel() for array in np.broadcast_arrays(delta, cutoff, width))
+    denoiser = problem.model.denoiser
     if not isinstance(denoiser, CompiledDenoiser):
-        return np.reshape([denoiser(problem.values, *point) for point in inputs[:2].T], (-1, 2)).T
-    denoise_points(denoiser.kernel(), problem.target.workspace(), inputs, out)
-    return out
+        found = [denoiser(problem.values, *point) for point in zip(delta, cutoff, strict=True)]
+        return np.reshape(found, (-1, 2)).T
+    risk, freedom = denoise_fields(denoiser.kernel(), problem.target, delta, cutoff, width).T[:2]
+    return np.array([risk * np.square(delta), freedom])

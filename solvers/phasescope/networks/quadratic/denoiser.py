@@ -26,14 +26,17 @@ from phasescope.numerics.nodes import (
 
 
 class EigenvalueThreshold(NamedTuple):
+    """`consistent` chooses between two forms of a narrow network's 1/d term; see `_narrow`."""
+
     kappa: float = 2.0
+    consistent: bool = False
 
     def denoise(self, work: Workspace, delta: float, cutoff: float, width: float, fine: bool) -> Denoised:
         # Noise moves no eigenvalue by more than 2δ, so a higher cutoff leaves the width nothing to remove.
         if width < work.values.size and cutoff < work.values[int(width)] + 2 * delta:
             floor, u, v = _width_point(work, delta, int(width), fine)
             if floor > cutoff:
-                return _narrow(work, delta, cutoff, width, floor, u, v, fine)
+                return _narrow(work, delta, cutoff, width, floor, u, v, fine, self.consistent)
         return _full_width(work, delta, cutoff, fine)
 
 
@@ -80,32 +83,48 @@ def _width_point(work: Workspace, delta: float, width: int, fine: bool) -> tuple
 
 @inner
 def _narrow(
-    work: Workspace, delta: float, cutoff: float, width: float, floor: float, u: float, v: float, fine: bool
+    work: Workspace,
+    delta: float,
+    cutoff: float,
+    width: float,
+    floor: float,
+    u: float,
+    v: float,
+    fine: bool,
+    consistent: bool,
 ) -> Denoised:
     """The width binds at the `floor` c > b. With h = c − b, G = −∂D/∂b at c, and δ = 1:
 
     D = D(c) + h·G        R = R(c) + h·G − (c² − b²)·width/d
+
+    That takes the mass above c as width/d, although the 1/d term adds half of `extra` to it. The `consistent`
+    form also counts how this extra mass moves with δ, which lowers G.
     """
     set_offsets(work, floor, delta)
     at = moments(work, delta, floor, u, v, fine)
     b, c, h = cutoff / delta, floor / delta, (floor - cutoff) / delta
-    share, gain = width / work.values.size, -2 * at.tb
+    share, drift = width / work.values.size, -u  # as t grows, c moves with the eigenvalues, at the speed Re g
+    extra = at.bb - 2 * share
+    gain_t, drift_t, extra_t = _slopes_in_t(work, u, v, at.jttb)
+    correction = 0.0
+    if consistent:
+        correction = 2 * drift * extra
+        gain_t -= 2 * (drift_t * extra + drift * extra_t)
+    gain = -2 * at.tb - correction
     freedom = at.freedom + h * gain
     risk = at.risk + h * gain - h * (c + b) * share
-
-    # As t grows, c moves with the eigenvalues around it, at the speed Re g = −u.
-    gain_t = _gain_slope(work, u, v, at.jttb)
-    risk_t = c * at.tb + 2 * at.tt - u * c * (at.bb - 2 * share) + h * (gain / 2 + gain_t)
-    slopes = risk_t, 2 * b * share - gain, 2 * at.tt + h * gain_t, -gain, 2 * share
+    freedom_t = 2 * at.tt - drift * correction + h * gain_t
+    risk_t = freedom_t + c * (at.tb + drift * extra) + h * gain / 2
+    slopes = risk_t, 2 * b * share - gain, freedom_t, -gain, 2 * share
     return Denoised(risk, freedom, 1 - freedom, freedom - 2 * risk, floor, floor + delta * u, *slopes)
 
 
 @inline
-def _gain_slope(work: Workspace, u: float, v: float, jttb: float) -> float:
-    """dG/dt while the mass above c stays the same. See docs/mathematics.md."""
+def _slopes_in_t(work: Workspace, u: float, v: float, jttb: float) -> tuple[float, float, float]:
+    """The derivatives of G, Re g and arg(z′)/(π·d) while the mass above c stays. See docs/mathematics.md."""
     d = work.values.size
     if v == 0:
-        return -2 * jttb / d
+        return -2 * jttb / d, 0.0, 0.0
     slope = bend = 0j  # g′ and g″ at the boundary point
     for j in range(int(work.state[COUNT])):
         p = u - work.nodes[OFFSET, j]
@@ -114,5 +133,7 @@ def _gain_slope(work: Workspace, u: float, v: float, jttb: float) -> float:
         slope, bend = slope - term, bend + 2 * term * pole
     over_z1 = (1 + slope).conjugate() * (1 / ((1 + slope.real) ** 2 + slope.imag**2))
     speed = 1j * v * over_z1  # of the boundary point
-    ends = (complex(-u, -v) * (slope + bend * speed) * over_z1 - slope * speed).imag / math.pi
-    return -4 * v**3 / (3 * math.pi) + 2 * (ends - jttb) / d
+    log_z1_t = (slope + bend * speed) * over_z1
+    ends = (complex(-u, -v) * log_z1_t - slope * speed).imag / math.pi
+    gain_t = -4 * v**3 / (3 * math.pi) + 2 * (ends - jttb) / d
+    return gain_t, (slope * speed).real, log_z1_t.imag / (math.pi * d)

@@ -4,9 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phasescope.evolution.problem import Problem
+from phasescope.networks.quadratic.denoiser import EigenvalueThreshold
+from phasescope.networks.quadratic.roots import root_bounds as root_bounds
 from phasescope.settings import Floats
 
-_PEAK_REACH = 1.5  # the peak covers this factor in n_eff on either side of the threshold
+# On the peak of a very narrow network, the usual form of the 1/d term leaves the equations with no root.
+FALLBACK = EigenvalueThreshold(consistent=True)
+
+_PEAK_REACH = 1.75  # the peak covers this factor in n_eff on either side of the threshold
 _FEW_SAMPLES = 30
 
 
