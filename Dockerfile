@@ -1,4 +1,4 @@
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim-bookworm AS build
 ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1
 WORKDIR /src
 COPY docs/deploy/requirements.txt ./
@@ -7,7 +7,7 @@ COPY . .
 RUN pip wheel --no-deps --wheel-dir dist . && pip install --no-deps dist/*.whl && pip check
 RUN NUMBA_CACHE_DIR=/opt/kernels phasescope serve --check
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 RUN useradd --uid 10001 --user-group --home-dir /tmp phasescope && install -d -o 10001 -g 10001 /data
 COPY --from=build /opt /opt
 ENV PATH=/opt/venv/bin:$PATH \

@@ -9,13 +9,14 @@ services:
     env_file:
       - path: .env
         required: false
+        format: raw  # values arrive as typed; otherwise a $ in the password would cut it short
     environment:
       # Those two choose the host's side of the port. Inside, they stay as the image has them.
       PHASESCOPE_ADDRESS: 0.0.0.0
       PHASESCOPE_PORT: "5006"
       PHASESCOPE_HOSTS: "${PHASESCOPE_HOSTS:-localhost${PHASESCOPE_ADDRESS:+,*}}"
-      PHASESCOPE_PASSWORD: "${PHASESCOPE_PASSWORD:-}"
-      PHASESCOPE_COOKIE_SECRET: "${PHASESCOPE_COOKIE_SECRET:-}"
+      # A password that is set only in the shell does not reach the server, which must then not start.
+      PHASESCOPE_NEEDS_PASSWORD: "${PHASESCOPE_PASSWORD+yes}"
     read_only: true
     tmpfs:
       - /tmp

@@ -1,7 +1,8 @@
 """Carry out a Dockerfile without Docker: each stage is a chroot, and its commands run in it word for word.
 
-This machine's /usr and /etc stand in for the base image, so it must be Debian with python3-venv. The
-caller must be root, in a mount namespace of its own.
+This machine's /usr and /etc stand in for the base image, so it must be Debian. The base image's version of
+Python comes from conda-forge, and lies in /usr/local as it does there. The caller must be root, in a mount
+namespace of its own.
 """
 
 import fnmatch
@@ -26,9 +27,13 @@ def _command(text):
 
 
 class Stage:
-    def __init__(self, root):
+    def __init__(self, root, python):
         self.root = root
-        self.env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root", "LANG": "C.UTF-8"}
+        self.env = {
+            "PATH": "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+            "HOME": "/root",
+            "LANG": "C.UTF-8",
+        }
         self.user = "0:0"
         self.folder = "/"
         self.volumes, self.entrypoint, self.cmd, self.health = [], [], [], []
@@ -42,6 +47,7 @@ class Stage:
         (root / "etc/resolv.conf").unlink(missing_ok=True)
         shutil.copy("/etc/resolv.conf", root / "etc")
         mount("--bind", "-o", "ro", "/usr", root / "usr")
+        mount("--bind", "-o", "ro", python, root / "usr/local")
         mount("-t", "proc", "proc", root / "proc")
         mount("-t", "tmpfs", "dev", root / "dev")
         for name in "null", "urandom":
@@ -79,6 +85,16 @@ def _context(project, folder):
     return folder
 
 
+def _python(base_image, scratch):
+    """A folder with the version of Python that an image such as python:3.14-slim has."""
+    version = re.match(r"python:(\d+\.\d+)-", base_image)[1]
+    folder = scratch / f"python-{version}"
+    if not folder.exists():
+        create = ["micromamba", "create", "-q", "-y", "-p", folder, "-c", "conda-forge", f"python={version}"]
+        subprocess.run(create, check=True)
+    return folder
+
+
 def build(project, scratch):
     """The stages of the project's Dockerfile, in order. An instruction that is not known is an error."""
     context = _context(project, scratch / "context")
@@ -89,7 +105,9 @@ def build(project, scratch):
         instruction, rest = line.split(maxsplit=1)
         match instruction:
             case "FROM":
-                stage = stages[rest.split()[-1]] = Stage(scratch / f"stage-{len(stages)}")
+                stage = stages[rest.split()[-1]] = Stage(
+                    scratch / f"stage-{len(stages)}", _python(rest, scratch)
+                )
             case "RUN":
                 stage.run(rest)
             case "COPY":

@@ -1,10 +1,14 @@
 """A lab's server: a password, a prefix and two processes, behind nginx with the sample configuration."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
-from contextlib import suppress
+import threading
+from contextlib import contextmanager, suppress
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -47,10 +51,31 @@ def alive(process):
 @pytest.fixture(scope="module")
 def proxy(lab, tmp_path_factory, require):
     """The link through nginx. Only the sample's two ports are changed."""
+    port = free_port()
+    sample = SAMPLE.read_text().replace("listen 80;", f"listen 127.0.0.1:{port};")
+    with nginx_with(sample, port, lab, tmp_path_factory.mktemp("nginx"), require):
+        yield f"http://127.0.0.1:{port}/phasescope/"
+
+
+@pytest.fixture
+def secure_proxy(lab, tmp_path, require):
+    """The same with the sample's lines for HTTPS, and a self-signed certificate."""
+    require(shutil.which("openssl"), "openssl is not installed")
+    key, certificate, port = tmp_path / "lab.example.org.key", tmp_path / "lab.example.org.pem", free_port()
+    create = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1"]
+    subprocess.run([*create, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    sample = SAMPLE.read_text().replace("listen 80;", "").replace("# ssl_", "ssl_")
+    sample = re.sub(
+        r"/etc/ssl/\w+", str(tmp_path), sample.replace("# listen 443", f"listen 127.0.0.1:{port}")
+    )
+    with nginx_with(sample, port, lab, tmp_path, require):
+        yield f"https://127.0.0.1:{port}/phasescope/"
+
+
+@contextmanager
+def nginx_with(sample, port, lab, folder, require):
     nginx = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
     require(nginx, "nginx is not installed")
-    folder, port = tmp_path_factory.mktemp("nginx"), free_port()
-    sample = SAMPLE.read_text().replace("listen 80;", f"listen 127.0.0.1:{port};")
     kinds = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
     paths = "".join(f"{kind}_temp_path {folder};" for kind in kinds)
     (folder / "nginx.conf").write_text(
@@ -60,7 +85,7 @@ def proxy(lab, tmp_path_factory, require):
     with subprocess.Popen([nginx, "-e", "stderr", "-c", folder / "nginx.conf"]) as process:
         try:
             wait_until(lambda: listening(port), 10)
-            yield f"http://127.0.0.1:{port}/phasescope/"
+            yield
         finally:
             process.terminate()
 
@@ -102,6 +127,54 @@ def test_a_student_signs_in_and_works_through_nginx(proxy, chromium, tmp_path):
     assert visitor.upload("spectrum", spectrum).values["own_spectrum"] == "true"
     visitor.close()
     assert visitor.faults == []
+
+
+def test_a_student_signs_in_over_https(secure_proxy, chromium):
+    visitor = Visitor(chromium, secure_proxy, ignore_https_errors=True)
+    visitor.page.goto(secure_proxy + "?n_eff=30")
+    assert not visitor.page.locator("[role=status]:visible").count()
+    visitor.page.fill("#password", PASSWORD)
+    visitor.page.click("button")
+    assert float(visitor.settle().set("gamma", 2).values["n_eff"]) == 30
+    assert visitor.page.url.startswith(secure_proxy)
+    assert {cookie["secure"] for cookie in visitor.context.cookies()} == {True}
+    visitor.close()
+    assert visitor.faults == []
+
+
+@pytest.fixture
+def course_page(lab, tmp_path):
+    """The port of a web site that shows the lab's server in a frame."""
+    (tmp_path / "index.html").write_text(f'<iframe width=900 height=600 src="{lab.url}?n_eff=30"></iframe>')
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site:
+        threading.Thread(target=site.serve_forever).start()
+        yield site.server_port
+        site.shutdown()
+
+
+def test_a_frame_on_another_site_says_why_and_offers_a_new_tab(lab, course_page, chromium):
+    with chromium.new_context() as context:
+        page = context.new_page()
+        page.goto(f"http://localhost:{course_page}/")  # to a browser, another site than 127.0.0.1
+        frame = page.frame_locator("iframe")
+        assert "in a frame on another site" in frame.locator("[role=status]:visible").text_content()
+        frame.locator("#password").fill(PASSWORD)
+        for control in "button", "text=Open it in a new tab":
+            with context.expect_page() as opened:
+                frame.locator(control).click()
+            opened.value.wait_for_url(f"{lab.url}?n_eff=30*", wait_until="commit")
+            opened.value.close()
+
+
+def test_a_frame_on_the_same_site_signs_in_as_usual(lab, course_page, chromium):
+    with chromium.new_context() as context:
+        page = context.new_page()
+        page.goto(f"http://127.0.0.1:{course_page}/")
+        frame = page.frames[1]
+        frame.fill("#password", PASSWORD)
+        assert not frame.locator("[role=status]:visible").count()
+        frame.click("button")
+        frame.wait_for_url(f"{lab.url}?n_eff=30*", wait_until="commit")
 
 
 async def test_the_password_guards_the_page_and_the_websocket(lab, member):

@@ -28,7 +28,8 @@ class Login(Plain, BasicLoginHandler):
 
     def get(self, wrong: bool = False) -> None:
         self.set_header("Cache-Control", "no-store")
-        self.write(TEMPLATES.get_template("login.html").render(title="Password", wrong=wrong))
+        page = TEMPLATES.get_template("login.html")
+        self.write(page.render(title="Password", wrong=wrong, destination=self._destination()))
 
     async def post(self) -> None:
         options: Options = self.settings["options"]
@@ -41,9 +42,14 @@ class Login(Plain, BasicLoginHandler):
                 self.set_status(403)
                 return self.get(wrong=True)
         self.set_current_user("visitor")
-        wanted = self.get_query_argument("next", "")
-        here = re.fullmatch(re.escape(options.prefix) + r"/\w*(\?[!-~]*)?", wanted, re.ASCII)
-        self.redirect(wanted if here else options.prefix + "/", status=303)
+        self.redirect(self._destination(), status=303)
+
+    def _destination(self) -> str:
+        """The page that the visitor asked for, if it is one of this server's."""
+        prefix, wanted = self.settings["options"].prefix, self.get_query_argument("next", "")
+        return (
+            wanted if re.fullmatch(re.escape(prefix) + r"/\w*(\?[!-~]*)?", wanted, re.ASCII) else prefix + "/"
+        )
 
     def set_cookie(self, *arguments: Any, **attributes: Any) -> None:
         """Keep the cookies from the other services of the host."""

@@ -6,7 +6,7 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
-from phasescope.settings import Number, Setting
+from phasescope.settings import Number, Refusal, Setting
 from phasescope_app.jobs import Limits
 
 
@@ -76,15 +76,23 @@ SETTINGS = (PORT, ADDRESS, PREFIX, HOSTS, PROCESSES, PAGES)
 
 
 def _password() -> str:
-    return os.environ.get("PHASESCOPE_PASSWORD", "").strip()
+    """The password, or "" for none. One that was lost on its way here must not leave the server open."""
+    password = os.environ.get("PHASESCOPE_PASSWORD")
+    if password is None:
+        if os.environ.get("PHASESCOPE_NEEDS_PASSWORD"):
+            raise Refusal(
+                "PHASESCOPE_PASSWORD did not reach the server; with Compose, put it in the file .env"
+            )
+        return ""
+    if not password.strip():
+        raise Refusal("PHASESCOPE_PASSWORD is set but empty; give a password, or unset it for an open server")
+    return password.strip()
 
 
 def _secret() -> str:
     secret = os.environ.get("PHASESCOPE_COOKIE_SECRET") or secrets.token_urlsafe(32)
     if len(secret) < 32:
-        raise ValueError(
-            "PHASESCOPE_COOKIE_SECRET must have at least 32 characters; try openssl rand -hex 32"
-        )
+        raise Refusal("PHASESCOPE_COOKIE_SECRET must have at least 32 characters; try openssl rand -hex 32")
     return secret
 
 
