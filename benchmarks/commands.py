@@ -30,6 +30,8 @@ CASES = [  # what, target in seconds, command
     ("the same as text", None, "sweep --n-eff 1:1e6:1000 --weight-decay 1e-3:1e3:1000 -o out.txt"),
     ("2000 different targets", None, "sweep --gamma 0.6:3:200 --d 100:1000:10 -o out.csv"),
     ("200 points of all 7 deep methods", None, "sweep --task regression,classification --alpha 0:7:200"),
+    ("the samples for one risk", None, "samples-needed --risk 0.01"),
+    ("a frontier of 20 budgets", None, "frontier --compute 1e5:1e11:20"),
     ("one small run", None, "simulate --network diagonal --d 20 --seeds 1"),
     ("an estimate for 10,000 points", None, "simulate --n-eff 1:100:100 --weight-decay 0.1:1:100 --dry-run"),
     ("8000 small runs at 2000 points", None, FILL),

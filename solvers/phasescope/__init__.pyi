@@ -29,3 +29,4 @@ from .settings import Refusal as Refusal
 from .simulation.runs import Run as Run
 from .simulation.runs import Trained as Trained
 from .simulation.shallow import simulate as simulate
+from .sweeps import sweep as sweep

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -290,12 +291,12 @@ def _starts_with_index(table: Table) -> bool:
         values = np.sort(table.numbers(0).real)
     except Refusal:
         return False
-    return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(values.size))
 
 
 def _rises(cells: Iterable[str]) -> bool:
     try:
-        return bool((np.diff([float(cell.replace(",", ".")) for cell in cells]) > 0).all())
+        return all(a < b for a, b in pairwise(float(cell.replace(",", ".")) for cell in cells))
     except ValueError:
         return False
 

@@ -12,12 +12,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.lib import NumpyVersion
 from numpy.typing import NDArray
 
 from phasescope.settings import Refusal, quote
 
 MAX_BYTES, MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 50 * 10**6, 10**6, 5000, 8 * 10**6
 _TOO_MANY = f"the file holds more than {MAX_ROWS:,} values, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+# Before 3.1, pandas could miss a float's last bit, which would change a spectrum's key in the store.
+_EXACT_DIGITS = {"float_precision": "round_trip"} if NumpyVersion(pd.__version__) < "3.1.0" else {}
 
 _GROUPED = r"[1-9]\d{0,2}(?:[%s'’ \xa0\u202f]\d{3})+"  # a whole number with thousands marks
 _REAL = rf"[+−-]?(?:(?:{_GROUPED % '.,'}|\d+)(?:[.,]\d+|\.)?|[.,]\d+)(?:e[+−-]?\d+)?"
@@ -239,10 +242,10 @@ def _from_text(text: str) -> Table:
         usecols=range(width),
         index_col=False,
         dtype=None if plain else object,
-        float_precision="round_trip",
         low_memory=False,
         na_filter=False,
         skipinitialspace=True,
+        **_EXACT_DIGITS,
     )
     return Table(frame.set_axis(index), tuple(header or [""] * width), skipped)
 

@@ -1,5 +1,7 @@
 """The command as a whole: help, errors, and what a process imports."""
 
+import json
+import os
 import re
 import subprocess
 import sys
@@ -14,6 +16,7 @@ from command_line import attempt, refusal, run
 from phasescope.evolution.settings import UNIT_POWER, D
 from phasescope_app.cli import COMMANDS
 from phasescope_app.cli.options import options
+from phasescope_app.export import tables
 
 
 def test_version_and_the_list_of_commands():
@@ -22,7 +25,7 @@ def test_version_and_the_list_of_commands():
     assert "Usage" in attempt("").err
 
 
-@pytest.mark.parametrize("command", ["solve", "sweep", "simulate", "figure", "cache"])
+@pytest.mark.parametrize("command", [name for name in COMMANDS if name != "serve"])
 def test_the_examples_in_the_help_run(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.savetxt("target.csv", 1 / np.arange(1, 31))
@@ -50,6 +53,16 @@ def test_help_gives_each_paper_its_own_limits():
         ("solve --n-eff ''", "n_eff must be"),
         ("solve --d 10.5", "whole number"),
         ("solve --gamma 1 --gamma 2", "more than once"),
+        ("solve --unit-power --no-unit-power", "--unit-power is given more than once"),
+        ("solve -o a.csv --output=b.csv", "--output is given more than once"),
+        ("simulate --seeds 1 --seeds 2", "--seeds is given more than once"),
+        ("figure diagram --sweep gamma --sweep noise", "--sweep is given more than once"),
+        ("figure diagram --sweep gamma=1,2 --gamma 3", "--sweep must list its value"),
+        ("figure --list --gamma 2", "no other option"),
+        ("cache list -o a.csv -o b.csv", "more than once"),
+        ("serve --port 1 --port 2", "more than once"),
+        ("solve --json -o a.csv", "--json does not fit"),
+        ("solve --spectrum-column 1", "--spectrum-column does not apply"),
         ("solve --noise 0,5", "decimal mark"),
         ("solve --gamma 1,1", "decimal mark"),
         ("solve --json --csv", "choose one"),
@@ -73,7 +86,7 @@ def test_bad_input_gets_one_line(line, cause):
     ],
 )
 def test_no_failure_ends_in_a_traceback(fault, status, message, monkeypatch):
-    def fail(*arguments):
+    def fail(*arguments, **keywords):
         raise fault
 
     monkeypatch.delenv("PHASESCOPE_DEBUG", raising=False)
@@ -82,6 +95,52 @@ def test_no_failure_ends_in_a_traceback(fault, status, message, monkeypatch):
     assert outcome.status == status
     assert message in outcome.err
     assert len(outcome.err.strip().splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [
+        ("solve --method ridge --width-ratio 2", "--width-ratio has no effect on ridge"),
+        ("solve --method bayes_regression --add optimal", "--add has no effect"),
+        ("solve --preset quadratic_erf", "--preset has no effect"),
+        ("simulate --dry-run --workers 2", "--workers has no effect on a dry run"),
+        ("simulate --dry-run --csv", "--csv has no effect on a dry run"),
+        ("simulate --dry-run --experiment penalties --method ridge,bayes_regression", "is left out"),
+    ],
+)
+def test_an_option_without_effect_is_said(line, warning):
+    assert warning in run(line).err
+
+
+@pytest.mark.parametrize("command", ["solve", "sweep", "simulate", "samples-needed", "figure risk_samples"])
+def test_an_input_is_never_replaced(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.savetxt("target.csv", 1 / np.arange(1, 31))
+    before = (tmp_path / "target.csv").read_bytes()
+    assert "it is the input" in refusal(f"{command} --spectrum target.csv -o {tmp_path}/target.csv")
+    assert (tmp_path / "target.csv").read_bytes() == before
+
+
+def test_an_interrupted_table_leaves_the_old_file(tmp_path, monkeypatch):
+    def interrupted(table):
+        yield "n_eff,risk\n"
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(tables, "csv_blocks", interrupted)
+    (tmp_path / "out").mkdir()
+    (path := tmp_path / "out" / "keep.csv").write_text("old")
+    assert attempt(f"sweep -o {path}").status == 130
+    assert (list(path.parent.iterdir()), path.read_text()) == ([path], "old")
+
+
+def test_piped_output_needs_no_unicode(tmp_path):
+    def piped(*words):
+        environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+        return subprocess.check_output([sys.executable, "-m", "phasescope_app", *words], env=environment)
+
+    assert "sqrt d · i^(-gamma)" in " ".join(piped("solve", "--help").decode("cp1252").split())
+    np.save(path := tmp_path / "λ.npy", 1 / np.arange(1, 31))
+    assert json.loads(piped("solve", "--spectrum", path, "--json"))["spectrum"] == str(path)
 
 
 def test_options_read_the_environment(monkeypatch):

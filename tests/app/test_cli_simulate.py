@@ -2,6 +2,7 @@
 
 import io
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from phasescope.deep import PRESETS
 from phasescope.simulation import shipped_deep
 from phasescope.simulation.shallow import Training
 from phasescope.simulation.store import Store
-from phasescope_app.cli import experiments
+from phasescope_app.cli import simulate
 from phasescope_app.page import Experiment, Scene
 from phasescope_app.pages import PAGES
 from phasescope_app.stored import Stored
@@ -71,6 +72,22 @@ def test_unconverged_seeds_are_said_and_left_out():
     assert "warning: 1 of 2 runs missed the duality gap" in run(line).err
 
 
+def test_a_minimum_that_is_not_unique_is_marked():
+    line = "simulate --d 20 --n-eff 0.5,30 --weight-decay 0.001 --seeds 2"
+    assert frame(line).not_unique.tolist() == [2, 0]
+    assert "2 of 4 runs have a minimum that is not unique" in run(line).err
+
+
+def test_each_network_has_its_own_number_of_seeds():
+    assert frame("simulate --network both --d 10 --n-eff 5 --workers 1").seeds.tolist() == [8, 100]
+
+
+def test_a_spectrum_keeps_its_key_in_the_store(monkeypatch):
+    path = Path(__file__).parents[1] / "files" / "spectrum-svd-low-rank.txt"
+    [key] = planned_keys(f"simulate --spectrum '{path}'", monkeypatch)
+    assert key["spectrum"] == "da9d5dad791d6084"  # as version 0.1.0 stored it, before round-off became zero
+
+
 def test_both_networks_and_measurements_at_the_best_penalty(tmp_path):
     np.save(tmp_path / "target.npy", values := np.linspace(2, 0.1, 10))
     options = "--network both --measurements network,gaussian --n-eff 4 --weight-decay optimal --seeds 1"
@@ -104,15 +121,15 @@ def test_the_deep_experiments():
 
 def planned_keys(command, monkeypatch):
     keys = []
-    plan = experiments.plan
+    plan = simulate.plan
 
-    def record(typed):
-        planned = plan(typed)
+    def record(*arguments):
+        planned = plan(*arguments)
         keys.extend(each.task.key() for each in planned)
         return planned
 
     with monkeypatch.context() as patch:
-        patch.setattr(experiments, "plan", record)
+        patch.setattr(simulate, "plan", record)
         for line in command.splitlines():
             run(line.removeprefix("phasescope ") + " --dry-run")
     return keys

@@ -13,7 +13,7 @@ import phasescope as ps
 from command_line import frame, refusal, run, strict_json
 from phasescope.deep import settings as deep
 from phasescope.evolution.settings import GAMMA, N_EFF, NOISE, D
-from phasescope_app.cli.grids import parse_values
+from phasescope.grids import parse_values
 
 TEACHER = ps.deep.Teacher([ps.deep.Layer("tanh", gain=2.0)] * 2)
 
@@ -103,8 +103,43 @@ def test_refusals_name_the_cause(line, cause):
     assert cause in refusal(line)
 
 
-def test_an_option_without_effect_is_said():
-    assert "--width-ratio has no effect on ridge" in run("solve --method ridge --width-ratio 2").err
+def test_an_unclear_spectrum_asks_and_says_what_was_read(tmp_path):
+    values = np.r_[1 / np.arange(1, 13), 1e-16, -2e-16]
+    pd.DataFrame({"before": np.ones(14), "after": values}).to_csv(path := tmp_path / "two.csv", index=False)
+    assert "set --spectrum-column to one of 'before', 'after'" in refusal(f"solve --spectrum {path}")
+    line = f"solve --spectrum {path} --spectrum-column after"
+    assert (
+        run(line).err == "14 values from two.csv, 'after'; not used: 'before'; 2 taken as round-off of 0.\n"
+    )
+    exact = ps.Problem.from_spectrum("quadratic", np.r_[values[:12], 0, 0])
+    assert strict_json(line)["risk"] == ps.solve(exact, 100, 0.1).risk
+
+
+def test_samples_needed_meets_each_goal():
+    rows = frame("samples-needed --risk 0.1,0.01 --network both --gamma 1.5")
+    assert rows.goal.tolist() == [0.1, 0.01] * 2
+    for row in rows.itertuples():
+        problem = ps.Problem(row.network, gamma=1.5)
+        assert ps.solve(problem, row.n_eff, row.weight_decay).risk == pytest.approx(row.goal, rel=1e-6)
+        assert row.n == pytest.approx(row.n_eff * (100 if row.network == "quadratic" else 1))
+    assert "risk must be at least" in refusal("samples-needed --risk 1e-6 --width 2")
+
+
+def test_widths_and_the_frontier():
+    problem = ps.Problem("quadratic")
+    rows = frame("sweep --width 2,4:16:3,full,optimal --n-eff 300 --add parts,optimal")
+    expected = [ps.solve(problem, 300, 0.1, width) for width in (2, 4, 8, 16, None, "optimal")]
+    assert rows.width.tolist() == [each.width for each in expected]
+    assert rows.risk.tolist() == pytest.approx([each.risk for each in expected])
+    assert (rows.underfitting + rows.overfitting + rows.approximation).tolist() == pytest.approx(
+        rows.risk.tolist()
+    )
+    assert (rows.optimal_risk <= rows.risk).all()
+    assert "width" not in strict_json("solve")
+    assert "has no width" in refusal("solve --network diagonal --width 3")
+    [row] = strict_json("frontier --compute 1e7")
+    assert row["n"] * row["width"] * 100 == pytest.approx(1e7)
+    assert row["risk"] == pytest.approx(ps.optimal(problem, row["n_eff"], row["width"]).risk)
 
 
 @pytest.mark.parametrize(

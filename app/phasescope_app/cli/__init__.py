@@ -1,10 +1,14 @@
 """The `phasescope` command. Each subcommand is a module, imported only when it is called."""
 
 import atexit
+import codecs
 import gc
+import io
 import os
 import sys
+import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
@@ -15,9 +19,24 @@ COMMANDS = {
     "serve": "Serve the dashboard.",
     "solve": "The theory at one point.",
     "sweep": "The theory along curves and over grids.",
+    "samples-needed": "How much data a risk needs, and at which weight decay.",
+    "frontier": "The best split of a budget between samples and width.",
     "simulate": "Train real networks, and compare them with the theory.",
     "figure": "Write a plot as SVG, PDF, PNG, CSV or an HTML page with a slider.",
     "cache": "List, check, export, import or clear the stored simulations.",
+}
+
+_SYMBOLS = {
+    "λ": "lambda",
+    "√": "sqrt ",
+    "−": "-",
+    "⁻": "^-",
+    "≈": "~",
+    "≤": "<=",
+    "≥": ">=",
+    "‖": "||",
+    "·": "*",
+    "→": "->",
 }
 
 
@@ -28,11 +47,30 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             ctx.fail(f"there is no command {cmd_name!r}; choose from {', '.join(COMMANDS)}")
-        return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        name = cmd_name.replace("-", "_")
+        return getattr(import_module(f"{__name__}.{name}"), name)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None:
+            _refuse_repeats(command, rest, ctx)
+        return name, command, rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
+
+
+def _refuse_repeats(command: click.Command, arguments: list[str], parent: click.Context) -> None:
+    """Of an option that is given twice, click would keep the last value and drop the first in silence."""
+    context = click.Context(command, parent, resilient_parsing=True)
+    _, rest, order = command.make_parser(context).parse_args(list(arguments))
+    for parameter, count in Counter(order).items():
+        plain_flag = getattr(parameter, "is_flag", False) and not parameter.secondary_opts
+        if count > 1 and not parameter.multiple and not plain_flag:
+            raise click.UsageError(f"{max(parameter.opts, key=len)} is given more than once")
+    if isinstance(command, click.Group) and rest and (inner := command.get_command(context, rest[0])):
+        _refuse_repeats(inner, rest[1:], context)
 
 
 @click.group(
@@ -50,6 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for bad input, 1 for any other failure."""
     if arguments is None:  # the process is the command's own
         _spare_collections()
+        _spell_out_symbols()
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:
@@ -82,11 +121,36 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _spare_collections() -> None:
     """A short command would spend a third of its time searching Numba's modules for garbage."""
     atexit.register(gc.freeze)
-    if sys.argv[1:2] in (["solve"], ["sweep"], ["figure"]):
+    if sys.argv[1:2] in (["solve"], ["sweep"], ["samples-needed"], ["frontier"], ["figure"]):
         gc.set_threshold(200_000)
 
 
+def _spell_out_symbols() -> None:
+    """A pipe on Windows has an encoding such as cp1252, in which printing γ would raise an error."""
+
+    def spelled(error: Any) -> tuple[str, int]:
+        symbol = error.object[error.start]
+        name = unicodedata.name(symbol, "")
+        plain = unicodedata.normalize("NFKD", symbol).encode("ascii", "ignore").decode()
+        if name.startswith("GREEK"):
+            plain = name.split()[-1].capitalize() if symbol.isupper() else name.split()[-1].lower()
+        elif name.startswith("SUPERSCRIPT") and plain:
+            plain = (
+                "^" * (not unicodedata.name(error.object[error.start - 1], "").startswith("SUPER")) + plain
+            )
+        return _SYMBOLS.get(symbol, plain or "?"), error.start + 1
+
+    codecs.register_error("spelled", spelled)
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="spelled")
+
+
 def _say(kind: str, message: object) -> None:
+    if hasattr(message, "worded"):  # it names settings, which are options here
+        from phasescope_app.command_line import flag
+
+        message = message.worded(flag)
     click.echo(f"phasescope: {kind}: {' '.join(str(message).split())}", err=True)
 
 

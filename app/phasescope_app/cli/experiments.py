@@ -1,28 +1,25 @@
-"""From options to simulation tasks, and from their records to rows with the theory beside them."""
+"""The deep teacher's part of `simulate`: from options to tasks, and from their records to rows."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import phasescope as ps
 from phasescope.deep import settings as deep
-from phasescope.deep.presets import PRESETS, build
-from phasescope.evolution.settings import N_EFF
-from phasescope.settings import Choice, Setting
+from phasescope.deep.presets import build
+from phasescope.deep.sweeps import STUDENT, TEACHER, for_method, point_columns, student_grid, teacher_grid
+from phasescope.grids import Block, Given, check_size, names, points, read_grid, refuse_others, size
+from phasescope.settings import Choice, Refusal
 from phasescope.simulation import deep as trials
-from phasescope.simulation.settings import MEASUREMENTS, TOLERANCE
-from phasescope.simulation.shallow import Run, Training
+from phasescope.simulation.campaign import SEEDS
 from phasescope.simulation.task import Record, Task
 from phasescope_app.cli import papers
-from phasescope_app.cli.grids import Grid, check_size, points, size
-from phasescope_app.cli.sections import Typed, refuse_others
-from phasescope_app.export.tables import Table, table_of
-
-MAX_TASKS = 100_000
+from phasescope_app.cli.planned import MAX_TASKS, Planned
+from phasescope_app.cli.sections import Typed
 
 EXPERIMENT = Choice(
     name="experiment",
@@ -34,7 +31,7 @@ EXPERIMENT = Choice(
 )
 _ALPHAS = replace(deep.ALPHA, default=trials.ALPHAS)
 _SIZES = (deep.D, deep.TEACHER_WIDTH_RATIO, deep.TEST_SAMPLES)
-_CURVES = (*(_ALPHAS if each is deep.ALPHA else each for each in papers.STUDENT), *papers.TEACHER, *_SIZES)
+_CURVES = (*(_ALPHAS if each is deep.ALPHA else each for each in STUDENT), *TEACHER, *_SIZES)
 _EQUIVALENCE = (deep.D, deep.INPUTS)
 _QUADRATIC = (
     deep.QUADRATIC_ACTIVATION,
@@ -43,151 +40,110 @@ _QUADRATIC = (
     deep.STUDENT_WIDTH,
     deep.EPOCHS,
 )
-
-SHALLOW = (*papers.SHALLOW, *reversed(papers.SHALLOW_POINT), MEASUREMENTS, TOLERANCE)
-DEEP = (EXPERIMENT, *_CURVES, deep.INPUTS, *_QUADRATIC, deep.SAMPLES)
-SECTIONS: dict[str, Sequence[Setting]] = {
-    "Shallow networks": SHALLOW,
-    "Deep teacher (--network deep)": (EXPERIMENT, *_CURVES),
-    "With --experiment equivalence, besides the teacher": _EQUIVALENCE,
-    "With --experiment quadratic": (*_QUADRATIC, deep.SAMPLES),
-}
-SETTING_COLUMNS = (*papers.names((*SHALLOW, *DEEP)), "tail_exponent")
+_DOUBTS = {"unconverged": "did not converge, so those errors are not to be trusted"}
 
 
-class Planned(NamedTuple):
-    """A task, and the function that makes rows of its records."""
-
-    task: Task
-    rows: Callable[[list[Record]], Table]
-
-
-def plan(typed: Typed) -> list[Planned]:
-    if not papers.is_deep(typed, SHALLOW, DEEP):
-        return list(_trainings(typed))
-    preset = PRESETS[papers.PRESET.parse(typed["preset"])] if "preset" in typed else None
-    experiment = EXPERIMENT.parse(typed.get("experiment", preset.experiment if preset else "curves"))
+def _plan(typed: Typed) -> Iterator[Planned]:
+    usual = papers.preset_of(typed).experiment
+    experiment = EXPERIMENT.parse(typed.get("experiment", usual))
     settings, planner = {
         "curves": (_CURVES, _curves),
         "penalties": ([each for each in _CURVES if each is not deep.WEIGHT_DECAY], _penalties),
-        "equivalence": ((*papers.TEACHER, *_EQUIVALENCE), _equivalences),
-        "quadratic": ((papers.PRESET, *_QUADRATIC, deep.SAMPLES), _quadratics),
+        "equivalence": ((*TEACHER, *_EQUIVALENCE), _equivalences),
+        "quadratic": ((*_QUADRATIC, deep.SAMPLES), _quadratics),
     }[experiment]
-    refuse_others(typed, ["network", "experiment", *papers.names(settings)], f"--experiment {experiment}")
-    return list(planner(typed))
+    base, given = papers.read_preset(typed, experiment)
+    refuse_others(given, names(settings), f"--experiment {experiment}")
+    return planner(base, given)
 
 
-def _trainings(typed: Typed) -> Iterator[Planned]:
-    grid = papers.read_grid(typed, (TOLERANCE, MEASUREMENTS, *papers.SHALLOW_POINT))
-    networks = papers.problem_grid(typed)
-    check_size(size(networks) * size(grid), MAX_TASKS)
-    for problem, columns in papers.problems(typed):
-        # Beside a quadratic network, the diagonal one is trained on the only measurements that it has.
-        beside = problem.network == "diagonal" and "quadratic" in networks["network"]
-        for point in points(grid | {"measurements": ["network"]} if beside else grid):
-            if point["weight_decay"] == deep.OPTIMAL:
-                point["weight_decay"] = ps.optimal(problem, n_eff=point["n_eff"]).weight_decay
-            task = Training(problem, **point)
-            yield Planned(task, partial(_training_row, task, columns))
+def _planned(task: Task, rows: Callable[[list[Record]], Block]) -> Planned:
+    return Planned(task, rows, _DOUBTS, SEEDS.default)
 
 
-def _training_row(task: Training, columns: Mapping[str, Any], records: list[Record]) -> Table:
-    run = Run.from_records(task, records)
-    theory = ps.solve(task.problem, max(run.n_eff, N_EFF.low), run.weight_decay)
-    settings = {name: getattr(task, name) for name in ("measurements", "tolerance", "n_eff", "weight_decay")}
-    result = {
-        "n": run.samples,
-        "phase": theory.phase,
-        "theory": theory.risk,
-        "risk": run.risk,
-        "standard_error": run.error,
-        "ratio": run.risk / theory.risk if 0 < theory.risk < np.inf else np.nan,
-        "seeds": run.converged.sum(),
-        "unconverged": (~run.converged).sum(),
-        "worst_gap": run.gaps.max(),
-    }
-    return table_of({**columns, **settings, **result})
-
-
-def _students(typed: Typed, along: tuple[str, ...], **defaults: list[Any]) -> Iterator[dict[str, Any]]:
+def _students(base: Given, given: Given, along: tuple[str, ...], **defaults: list[Any]) -> Iterator[Block]:
     """Each method's points. The settings `along` keep all their values, since one task takes them at once."""
-    whole = papers.teacher_grid(typed) | papers.student_grid(typed) | papers.read_grid(typed, _SIZES)
-    whole |= {name: values for name, values in defaults.items() if name not in typed}
+    whole = teacher_grid(base, given) | student_grid(base, given) | read_grid(given, _SIZES, base)
+    whole |= {name: values for name, values in defaults.items() if name not in given}
     whole |= {name: [whole[name]] for name in along}
-    grids: list[Grid] = [papers.for_method(whole, method) for method in whole["method"]]
+    grids = [for_method(whole, method) for method in whole["method"]]
     check_size(sum(map(size, grids)), MAX_TASKS)
     return (point for grid in grids for point in points(grid))
 
 
-def _curves(typed: Typed) -> Iterator[Planned]:
-    grid = papers.read_grid(typed, (deep.ALPHA, deep.WEIGHT_DECAY))
-    at_one_alpha = "alpha" in typed and len(grid["alpha"]) == 1 and deep.OPTIMAL not in grid["weight_decay"]
+def _curves(base: Given, given: Given) -> Iterator[Planned]:
+    grid = read_grid(given, (deep.ALPHA, deep.WEIGHT_DECAY), base)
+    at_one_alpha = "alpha" in given and len(grid["alpha"]) == 1 and deep.OPTIMAL not in grid["weight_decay"]
     along = "weight_decay" if at_one_alpha else "alpha"
-    for point in _students(typed, (along,), alpha=list(trials.ALPHAS)):
-        yield _curve(point)
+    return map(_curve, _students(base, given, (along,), alpha=list(trials.ALPHAS)))
 
 
-def _penalties(typed: Typed) -> Iterator[Planned]:
-    if "method" not in typed and "task" not in typed:
-        typed = typed | {"task": papers.read_grid(typed, (deep.TASK,))["task"][0]}
-    for point in _students(typed, ()):
+def _penalties(base: Given, given: Given) -> Iterator[Planned]:
+    if "method" not in given:
+        given = {"task": base.get("task", deep.TASK.default), **given}
+    planned, left_out = [], set()
+    for point in _students(base, given, ()):
         task = next(name for name, methods in deep.METHODS.items() if point["method"] in methods)
-        for standard in trials.penalty_tasks(point | {"task": task}):
-            if standard.method == point["method"]:
-                yield _curve(point | {"weight_decay": standard.weight_decay})
+        own = [
+            each for each in trials.penalty_tasks(point | {"task": task}) if each.method == point["method"]
+        ]
+        planned += [_curve(point | {"weight_decay": standard.weight_decay}) for standard in own]
+        if not own and "method" in given:
+            left_out.add(point["method"])
+    if not planned:
+        raise Refusal("none of these methods has a penalty and can be simulated at these settings")
+    for method in sorted(left_out):
+        warnings.warn(f"{method} is left out where it has no penalty or cannot be simulated", stacklevel=1)
+    return iter(planned)
 
 
-def _curve(point: dict[str, Any]) -> Planned:
-    along: dict[str, Any] = {
-        name: point[name] for name in ("alpha", "weight_decay", "width_ratio") if name in point
-    }
+def _curve(point: Block) -> Planned:
+    along: Block = {name: point[name] for name in ("alpha", "weight_decay", "width_ratio") if name in point}
     fixed = {name: value for name, value in point.items() if name not in along}
     teacher, features = build(fixed)
     arguments = {"teacher": teacher, "method": point["method"], "features": features, **along}
     task = trials.CurveTask(**arguments, **{each.name: point[each.name] for each in _SIZES})
 
-    def rows(records: list[Record]) -> Table:
+    def rows(records: list[Record]) -> Block:
         result = trials.Simulation.from_records(task, records)
         theory = ps.deep.error(**arguments).columns()
         theory["theory"] = theory.pop("error")
         measured = {"error": result.error, "standard_error": result.standard_error, "seeds": result.trials}
         measured["unconverged"] = np.sum([~record["converged"].astype(bool) for record in records], axis=0)
-        return table_of(papers.deep_columns(fixed) | theory | measured)
+        return point_columns(fixed) | theory | measured
 
-    return Planned(task, rows)
+    return _planned(task, rows)
 
 
-def _equivalences(typed: Typed) -> Iterator[Planned]:
-    grid = papers.teacher_grid(typed) | papers.read_grid(typed, _EQUIVALENCE)
+def _equivalences(base: Given, given: Given) -> Iterator[Planned]:
+    grid = teacher_grid(base, given) | read_grid(given, _EQUIVALENCE, base)
     check_size(size(grid), MAX_TASKS)
     for point in points(grid):
         task = trials.EquivalenceTask(build(point)[0], point["d"], point["inputs"])
-        yield Planned(task, partial(_result_rows, trials.Equivalence, task, papers.deep_columns(point)))
+        yield _planned(task, partial(_result_rows, trials.Equivalence, task, point_columns(point)))
 
 
-def _quadratics(typed: Typed) -> Iterator[Planned]:
-    grid = papers.read_grid(typed, _QUADRATIC)
+def _quadratics(base: Given, given: Given) -> Iterator[Planned]:
+    grid = read_grid(given, _QUADRATIC, base)
     check_size(size(grid), MAX_TASKS)
-    samples = np.ravel(papers.read_grid(typed, (deep.SAMPLES,))["samples"])
+    samples = np.ravel(read_grid(given, (deep.SAMPLES,), base)["samples"])
     for point in points(grid):
         sizes = {name: value for name, value in point.items() if name != "quadratic_activation"}
         task = trials.QuadraticTask(point["quadratic_activation"], samples, **sizes)
-        yield Planned(task, partial(_result_rows, trials.QuadraticSamples, task, point))
+        yield _planned(task, partial(_result_rows, trials.QuadraticSamples, task, point))
 
 
-def _result_rows(kind: Any, task: Task, columns: dict[str, Any], records: list[Record]) -> Table:
+def _result_rows(kind: Any, task: Task, columns: Block, records: list[Record]) -> Block:
     result = kind.from_records(task, records).columns()
     result["seeds"] = result.pop("trials")
-    return table_of(columns | result)
+    return columns | result
 
 
-def warn_of_unconverged(table: Table) -> None:
-    missed = table.get("unconverged", np.zeros(0))
-    if missed.any():
-        fate = (
-            "missed the duality gap, and are left out of the means. Raise --tolerance or --weight-decay"
-            if "worst_gap" in table
-            else "did not converge, so those errors are not to be trusted"
-        )
-        runs = table["seeds"].sum() + missed.sum() * ("worst_gap" in table)
-        warnings.warn(f"{missed.sum()} of {runs} runs {fate}", stacklevel=1)
+PAPER = papers.deep_paper(
+    (EXPERIMENT, *_CURVES),
+    _plan,
+    {
+        "With --experiment equivalence, besides the teacher": _EQUIVALENCE,
+        "With --experiment quadratic": (*_QUADRATIC, deep.SAMPLES),
+    },
+)

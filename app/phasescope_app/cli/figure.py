@@ -7,11 +7,13 @@ from typing import Any
 import click
 import numpy as np
 
+from phasescope.grids import parse_values, refuse_others, warn_of_no_effect
+from phasescope.output import whole_file
 from phasescope.settings import Setting, quote
-from phasescope_app.cli.grids import parse_values
-from phasescope_app.cli.options import flag, parse_one
+from phasescope_app.cli.options import File, given_options, parse_one
 from phasescope_app.cli.output import check_writable, progress, tell
-from phasescope_app.cli.sections import File, Sectioned, Typed, refuse_others
+from phasescope_app.cli.sections import Sectioned, Typed
+from phasescope_app.command_line import flag
 from phasescope_app.export import FORMS
 from phasescope_app.export.compose import compose, page_of, read_settings
 from phasescope_app.export.figure import Figure, plot_settings
@@ -32,9 +34,7 @@ def _options(page: Page) -> list[Setting]:
     return [*plot_settings(page).values(), *files]
 
 
-def _list(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
-    if not wanted:
-        return
+def _list(context: click.Context) -> None:
     formatter = context.make_formatter()
     for page in PAGES.values():
         with formatter.section(f"{page.title}: views"):
@@ -43,7 +43,6 @@ def _list(context: click.Context, parameter: click.Parameter, wanted: bool) -> N
             own = {name: each for name, each in PRESETS.items() if each.page == page.name}
             formatter.write_dl([(name, f"{each.title}. {each.note}") for name, each in own.items()])
     click.echo(formatter.getvalue(), nl=False)
-    context.exit()
 
 
 @click.command(cls=Sectioned, sections={page.title: _options(page) for page in PAGES.values()})
@@ -63,15 +62,10 @@ def _list(context: click.Context, parameter: click.Parameter, wanted: bool) -> N
     help=f"The slider of an .html file: a setting, over {_FRAMES} steps of its slider, or with a list or a "
     "range, as in gamma=0.6:2:15.",
 )
-@click.option(
-    "--list",
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_list,
-    help="List the names, and stop.",
-)
-def figure(names: tuple[str, ...], paths: tuple[Path, ...], sweep: str | None, typed: Typed) -> None:
+@click.option("--list", "listing", is_flag=True, help="List the names, and stop.")
+def figure(
+    names: tuple[str, ...], paths: tuple[Path, ...], sweep: str | None, listing: bool, typed: Typed
+) -> None:
     """Write a plot of the dashboard, or one of the papers' figures, with the stored simulations on it.
 
     NAME is a view or a preset (see --list). Several views of one page make a figure of several panels.
@@ -84,6 +78,10 @@ def figure(names: tuple[str, ...], paths: tuple[Path, ...], sweep: str | None, t
       phasescope figure shallow_fig3 -o fig3.pdf
       phasescope figure risk_samples spectrum --sweep weight_decay -o lecture.html
     """
+    if listing and (names or paths or sweep or typed):
+        raise click.UsageError("--list takes no name and no other option")
+    if listing:
+        return _list(click.get_current_context())
     if not names:
         raise click.UsageError("name a figure; `phasescope figure --list` prints the names")
     names = tuple(name.lower().replace("-", "_") for name in names)
@@ -103,7 +101,7 @@ def figure(names: tuple[str, ...], paths: tuple[Path, ...], sweep: str | None, t
     values, files = read_settings(page, given)
     drawn = compose(names, values, files)
     for name in sorted(typed.keys() & drawn.unused()):
-        warnings.warn(f"{flag(name)} has no effect on this figure", stacklevel=1)
+        warn_of_no_effect(name, "this figure")
     if empty := [plot.view.name for plot in drawn.plots if not plot.chart.series and not plot.chart.table]:
         message = (
             f"there is nothing to show in {', '.join(empty)} with these settings. "
@@ -120,7 +118,8 @@ def figure(names: tuple[str, ...], paths: tuple[Path, ...], sweep: str | None, t
         for path, form in forms.items()
     }
     for path, content in contents.items():
-        path.write_bytes(content)
+        with whole_file(path) as file:
+            file.write(content)
         click.echo(f"Wrote {path}.")
     if drawn.note:
         tell(drawn.note)
@@ -139,6 +138,8 @@ def _sweep(drawn: Figure, text: str | None) -> tuple[Setting, list[Any], int]:
     track, own = tracks[name], scene.values[name]
     if listed:
         values = parse_values(track.setting, listed)
+        if given_options(name) and own not in values:
+            raise click.UsageError(f"{flag(name)} sets the slider's start, so --sweep must list its value")
     else:
         steps = {track.setting.check(track.value(position)) for position in np.linspace(0, 1, _FRAMES)}
         values = [own, *sorted(steps)] if isinstance(own, str) else sorted({own, *steps})

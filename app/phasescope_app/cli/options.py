@@ -1,15 +1,49 @@
 """Command options, made from the declarations of settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import click
 from click.core import ParameterSource
 
-from phasescope.settings import Choice, Flag, Number, Setting
+from phasescope.settings import Choice, Flag, Number, Refusal, Setting
+from phasescope_app.command_line import flag
 from phasescope_app.settings import Several
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Text(Setting):
+    """An option that is passed on as it was typed."""
+
+    default: None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class File(Text):
+    """The path of an input, which no output of the command may replace."""
+
+
+@contextmanager
+def reading(option: str, path: str) -> Iterator[None]:
+    """Name the file in any refusal, and spell the answers to a reader's question as options."""
+    from phasescope.readers import Question  # it loads pandas
+
+    try:
+        yield
+    except Question as question:
+        raise Refusal(f"{path}: {question.worded(lambda name: flag(f'{option}_{name}'))}") from None
+    except Refusal as refusal:
+        raise Refusal(str(refusal) if path in str(refusal) else f"{path}: {refusal}") from None
+
+
+def given_options(*names: str) -> list[str]:
+    """Those of the running command's options that are on its command line."""
+    context = click.get_current_context()
+    return [name for name in names if context.get_parameter_source(name) == ParameterSource.COMMANDLINE]
 
 
 def parse_one(setting: Setting, text: str) -> Any:
@@ -34,16 +68,13 @@ class _Parsed(click.ParamType):
             return parse_one(self.setting, value)
         except ValueError as error:
             if param and ctx and ctx.get_parameter_source(self.setting.name) == ParameterSource.ENVIRONMENT:
-                raise ValueError(f"{param.envvar}: {error}") from None
+                raise Refusal(f"{param.envvar}: {error}") from None
             raise
 
 
-def flag(name: str) -> str:
-    """The option that stands for a setting's name."""
-    return "--" + name.replace("_", "-")
-
-
 def metavar(setting: Setting) -> str:
+    if isinstance(setting, File):
+        return "FILE"
     if isinstance(setting, Number):
         return "|".join(["N" if setting.whole else "X", *setting.words])
     return "NAME" if isinstance(setting, Choice) else "NAMES" if isinstance(setting, Several) else "TEXT"

@@ -1,6 +1,6 @@
 """Where a command's table goes, and its progress bar."""
 
-import os
+import io
 import sys
 import textwrap
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -15,8 +15,12 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from phasescope.output import check_output, whole_file
 from phasescope_app.export import tables
-from phasescope_app.export.tables import Table
+from phasescope_app.export.tables import Table as Columns
+
+INPUTS = "phasescope.inputs"
+"""The key in click's `Context.meta` of the files that the command reads."""
 
 _FORMS = {".csv": "csv", ".json": "json", ".txt": "text"}
 
@@ -28,7 +32,7 @@ class Output:
     form: str
     path: Path | None
 
-    def table(self, table: Table, settings: Collection[str] = ()) -> None:
+    def table(self, table: Columns, settings: Collection[str] = ()) -> None:
         """In text, the `settings` that are the same in every row go in one line above the rest."""
         if self.form != "text":
             self._write((tables.csv_blocks if self.form == "csv" else tables.json_blocks)(table))
@@ -38,7 +42,7 @@ class Output:
         rest = {name: column for name, column in table.items() if name not in fixed}
         self._write([heading + "\n\n"] * bool(fixed), tables.text_blocks(rest))
 
-    def row(self, table: Table) -> None:
+    def row(self, table: Columns) -> None:
         """A table of one row: one object in JSON, and a line for each column in text."""
         if self.form == "csv":
             self.table(table)
@@ -52,11 +56,13 @@ class Output:
 
     def _write(self, *parts: Iterable[str]) -> None:
         blocks = (block for part in parts for block in part)
-        if self.path is None:
-            sys.stdout.writelines(blocks)
-        else:
-            with self.path.open("w", encoding="utf-8") as file:
-                file.writelines(blocks)
+        if self.path is not None:
+            with whole_file(self.path) as file:
+                file.writelines(block.encode(errors="replace") for block in blocks)
+            return
+        if self.form != "text" and isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # data is the same on every machine
+        sys.stdout.writelines(blocks)
 
 
 def _only_value(column: NDArray[Any]) -> str:
@@ -66,13 +72,8 @@ def _only_value(column: NDArray[Any]) -> str:
 
 
 def check_writable(path: Path) -> None:
-    """Refuse a path now, and not after the work is done."""
-    if path.is_dir():
-        raise click.UsageError(f"cannot write {path}: it is a folder")
-    if not path.parent.is_dir():
-        raise click.UsageError(f"cannot write {path}: there is no folder {path.parent}")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise click.UsageError(f"cannot write {path}: permission denied")
+    """Refuse a path now, and not after the work is done. None of the command's inputs may be replaced."""
+    check_output(path, click.get_current_context().meta.get(INPUTS, ()))
 
 
 def output_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -80,19 +81,20 @@ def output_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @click.option("--json", is_flag=True, help="Print JSON, with every digit.")
     @click.option("--csv", is_flag=True, help="Print CSV, with every digit.")
-    @click.option(
-        "-o", "--output", "path", type=Path, metavar="FILE", help="Write to a .csv, .json or .txt file."
-    )
+    @click.option("-o", "--output", type=Path, metavar="FILE", help="Write to a .csv, .json or .txt file.")
     @wraps(command)
-    def with_output(json: bool, csv: bool, path: Path | None, **others: Any) -> None:
+    def with_output(json: bool, csv: bool, output: Path | None, **others: Any) -> None:
         if json and csv:
             raise click.UsageError("choose one of --json and --csv")
-        form = "json" if json else "csv" if csv else _FORMS.get(path.suffix.lower()) if path else "text"
+        if output:
+            check_writable(output)
+        implied = _FORMS.get(output.suffix.lower()) if output else "text"
+        form = "json" if json else "csv" if csv else implied
         if form is None:
-            raise click.UsageError(f"--output must end in .csv, .json or .txt; got {path}")
-        if path:
-            check_writable(path)
-        command(output=Output(form, path), **others)
+            raise click.UsageError(f"--output must end in .csv, .json or .txt; got {output}")
+        if implied in ("csv", "json") and form != implied:
+            raise click.UsageError(f"--{form} does not fit the name {output}")
+        command(output=Output(form, output), **others)
 
     return with_output
 

@@ -1,31 +1,39 @@
-"""Which paper a command's options are about, and the grid of settings that they describe."""
+"""How a paper plugs into a command, and the options that describe a shallow problem or a deep preset."""
 
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 
-import click
-
-import phasescope as ps
-from phasescope.deep import settings as deep
-from phasescope.deep.presets import PRESETS
+from phasescope.deep.presets import PRESETS, Preset
 from phasescope.evolution import settings as shallow
+from phasescope.evolution.problem import PROBLEM, Problem
+from phasescope.evolution.sweeps import OF_A_POWER_LAW
+from phasescope.grids import Given, names, parse_values, refuse_others, warn_of_no_effect
 from phasescope.settings import Choice, Setting
-from phasescope_app.cli.grids import Grid, parse_values, points
-from phasescope_app.cli.options import flag
-from phasescope_app.cli.sections import File, Typed, refuse_others
+from phasescope_app.cli.options import File, Text, reading
+from phasescope_app.cli.output import tell
+from phasescope_app.cli.sections import Typed
+from phasescope_app.command_line import flag
 
+Result = TypeVar("Result")
+
+SHALLOW_NETWORK = replace(shallow.NETWORK, options={**shallow.NETWORK.options, "both": "Both"})
 NETWORK = replace(
     shallow.NETWORK,
     help="A shallow network, both of them, or the deep teacher. Any option that only the deep teacher has "
     "also selects it.",
-    options={**shallow.NETWORK.options, "both": "Both", "deep": "Deep"},
+    options={**SHALLOW_NETWORK.options, "deep": "Deep"},
 )
-WEIGHT_DECAY = replace(shallow.WEIGHT_DECAY, words=(deep.OPTIMAL,))
-SPECTRUM = File(
-    name="spectrum", label="Spectrum", help="Your own target values (CSV, text or .npy), in place of d and γ."
+SPECTRUM = (
+    File(name="spectrum", label="Spectrum", help="A file of your own target values, in place of d and γ."),
+    Text(
+        name="spectrum_column", label="Column", help="The column to read, by its name or its position from 0."
+    ),
+    Text(name="spectrum_series", label="Series", help="Of several spectra in the file, one such as model=a."),
 )
+TARGET = (*(setting for setting in PROBLEM if setting is not shallow.NETWORK), *SPECTRUM)
+PROBLEM_OPTIONS = (SHALLOW_NETWORK, *TARGET)
+
 PRESET = Choice(
     name="preset",
     label="Preset",
@@ -33,115 +41,96 @@ PRESET = Choice(
     default=None,
     options={name: preset.title for name, preset in PRESETS.items()},
 )
-TASK = replace(deep.TASK, help="Use every method of this task, in place of --method.", default=None)
-
-SHALLOW = (NETWORK, shallow.D, shallow.GAMMA, SPECTRUM, shallow.NOISE, shallow.UNIT_POWER)
-SHALLOW_POINT = (WEIGHT_DECAY, shallow.N_EFF)
-TEACHER = (PRESET, *deep.TEACHER_SETTINGS)
-STUDENT = (deep.METHOD, TASK, deep.ALPHA, deep.WEIGHT_DECAY, deep.WIDTH_RATIO, *deep.FEATURE_SETTINGS)
-
-_ALIKE = ("depth", "activation", "gain", "weight_variance")
-_STUDENT_NAMES = ("weight_decay", "width_ratio", *(setting.name for setting in deep.FEATURE_SETTINGS))
 
 
-def names(settings: Sequence[Setting]) -> list[str]:
-    return [setting.name for setting in settings]
+@dataclass(frozen=True)
+class Paper(Generic[Result]):
+    """What one paper gives one command: its options, under each title of the help, and their work."""
+
+    subject: str
+    networks: Sequence[str]
+    sections: Mapping[str, Sequence[Setting]]
+    work: Callable[[Typed], Result]
+
+    @property
+    def names(self) -> list[str]:
+        return ["network", *(name for section in self.sections.values() for name in names(section))]
 
 
-def is_deep(typed: Typed, for_shallow: Sequence[Setting], for_deep: Sequence[Setting]) -> bool:
-    """Whether the options are about the deep teacher. Those of the other paper are refused."""
-    own = [name for name in typed if name not in names(for_shallow)]
-    networks = parse_values(NETWORK, typed["network"]) if "network" in typed else []
-    if "deep" in networks and networks[1:]:
-        raise NETWORK.refusal("deep alone, or shallow networks alone", typed["network"])
-    chosen = networks == ["deep"] if networks else bool(own)
-    if chosen:
-        reason = "" if networks else f", which {flag(own[0])} selects"
-        refuse_others(typed, ["network", *names(for_deep)], f"the deep teacher{reason}")
-    else:
-        refuse_others(typed, names(for_shallow), "the shallow networks")
-    return chosen
+def shallow_paper(settings: Sequence[Setting], work: Callable[[Typed], Result]) -> Paper[Result]:
+    sections = {"Shallow networks": (NETWORK, *TARGET, *settings)}
+    return Paper("the shallow networks", list(SHALLOW_NETWORK.options), sections, work)
 
 
-def read_grid(typed: Typed, settings: Sequence[Setting]) -> Grid:
-    """The values of each setting: those typed, or else the preset's, or else the default."""
-    base = PRESETS[PRESET.parse(typed["preset"])].changes if "preset" in typed else {}
-    return {
-        setting.name: parse_values(setting, typed[setting.name])
-        if setting.name in typed
-        else [base.get(setting.name, setting.default)]
-        for setting in settings
-        if setting not in (PRESET, SPECTRUM)
-    }
+def deep_paper(
+    settings: Sequence[Setting],
+    work: Callable[[Typed], Result],
+    more: Mapping[str, Sequence[Setting]] | None = None,
+) -> Paper[Result]:
+    sections = {"Deep teacher (--network deep)": (PRESET, *settings), **(more or {})}
+    return Paper("the deep teacher", ["deep"], sections, work)
 
 
-def problem_grid(typed: Typed) -> Grid:
-    if "spectrum" in typed:
-        refuse_others(typed, typed.keys() - {"d", "gamma"}, "a target from --spectrum")
-    grid = read_grid(typed, SHALLOW)
-    grid["network"] = list(shallow.NETWORK.options) if "both" in grid["network"] else grid["network"]
-    return grid
+def sections(papers: Sequence[Paper[Any]]) -> dict[str, Sequence[Setting]]:
+    return {title: section for paper in papers for title, section in paper.sections.items()}
 
 
-def problems(typed: Typed) -> Iterator[tuple[ps.Problem, dict[str, Any]]]:
-    """Each shallow problem of the grid, with the columns that identify it."""
-    grid = problem_grid(typed)
-    own = None
-    if "spectrum" in typed:
-        values = ps.read_spectrum(typed["spectrum"])
-        own = ps.Problem.from_spectrum("quadratic", values, unit_power=grid["unit_power"][0])
-    for point in points(grid):
-        if own is None:
-            yield ps.Problem(**point), point
-        else:
-            target = {"spectrum": typed["spectrum"], "d": own.d, "tail_exponent": own.tail_exponent}
-            rest = {name: point[name] for name in ("noise", "unit_power")}
-            problem = own.replace(network=point["network"], noise=point["noise"])
-            yield problem, {"network": point["network"], **target, **rest}
+def setting_columns(papers: Sequence[Paper[Any]]) -> list[str]:
+    """The columns of a table that hold settings and not results."""
+    return ["tail_exponent", *(name for paper in papers for name in paper.names)]
 
 
-def teacher_grid(typed: Typed) -> Grid:
-    if typed.get("layers", "").strip():
-        refuse_others(typed, typed.keys() - set(_ALIKE), "a teacher given by --layers")
-    return read_grid(typed, TEACHER)
+def work(papers: Sequence[Paper[Result]], typed: Typed) -> Result:
+    """The work of the paper that --network names, or that an option selects which the first paper lacks."""
+    paper, reason = papers[0], ""
+    if "network" in typed:
+        first, *rest = parse_values(NETWORK, typed["network"])
+        paper = next(paper for paper in papers if first in paper.networks)
+        if not set(rest) <= set(paper.networks):
+            raise NETWORK.refusal("deep alone, or shallow networks alone", typed["network"])
+    elif foreign := [name for name in typed if name not in paper.names]:
+        paper = next(paper for paper in papers if foreign[0] in paper.names)
+        reason = f", which {flag(foreign[0])} selects"
+    refuse_others(typed, paper.names, paper.subject + reason)
+    return paper.work(typed)
 
 
-def student_grid(typed: Typed) -> Grid:
-    """The students' settings. --task stands for all of its methods, unless --method picks among them."""
-    grid = read_grid(typed, STUDENT)
-    tasks = grid.pop("task")
-    if "task" in typed:
-        methods = [method for task in tasks for method in deep.METHODS[task]]
-        if "method" not in typed:
-            grid["method"] = methods
-        elif others := [method for method in grid["method"] if method not in methods]:
-            raise click.UsageError(f"--method {others[0]} is not a method of --task {typed['task']}")
-    for name in _STUDENT_NAMES:
-        if name in typed and not any(has(method, name) for method in grid["method"]):
-            warnings.warn(f"{flag(name)} has no effect on {', '.join(grid['method'])}", stacklevel=1)
-    return grid
+def read_problem(typed: Typed) -> tuple[Problem, Given]:
+    """The problem whose target the options give, and the other options, which are its settings."""
+    given: dict[str, Any] = {name: text for name, text in typed.items() if name not in names(SPECTRUM)}
+    if "network" in typed:
+        networks = parse_values(SHALLOW_NETWORK, typed["network"])
+        given["network"] = list(shallow.NETWORK.options) if "both" in networks else networks
+    if "spectrum" not in typed:
+        refuse_others(typed, given, "a power law; give --spectrum too")
+        return Problem(shallow.NETWORK.default), given
+    refuse_others(typed, typed.keys() - OF_A_POWER_LAW, "a target from --spectrum")
+    from phasescope.readers import read_target  # it loads pandas
+
+    with reading("spectrum", typed["spectrum"]):
+        values, sentence = read_target(
+            typed["spectrum"], typed.get("spectrum_column"), series=typed.get("spectrum_series")
+        )
+        problem = Problem.from_spectrum(shallow.NETWORK.default, values)
+    zeros = int((values != 0).sum()) - problem.target.rank
+    tell(sentence + (f"; {zeros:,} taken as round-off of 0." if zeros else "."))
+    return problem, given
 
 
-def has(method: str, name: str) -> bool:
-    """Whether a setting has any effect on a method."""
-    if name == "weight_decay":
-        return method not in deep.BAYES_METHODS
-    if name == "width_ratio":
-        return method == "random_features"
-    return name not in _STUDENT_NAMES or method in deep.FEATURE_METHODS
+def preset_of(typed: Typed) -> Preset:
+    return PRESETS[PRESET.parse(typed["preset"])] if "preset" in typed else Preset("", "", {})
 
 
-def for_method(grid: Grid, method: str) -> Grid:
-    """A grid for one method, without the settings that it does not have."""
-    return {name: values for name, values in grid.items() if has(method, name)} | {"method": [method]}
+def read_preset(typed: Typed, experiment: str = "curves") -> tuple[Given, Given]:
+    """The settings of the deep preset that the options start from, and the other options."""
+    preset = preset_of(typed)
+    # The quadratic experiment has settings of its own, and shares none with the others.
+    if "preset" in typed and (preset.experiment == "quadratic") != (experiment == "quadratic"):
+        warn_of_no_effect("preset", "these results, which belong to another experiment")
+    rest = {name: text for name, text in typed.items() if name not in ("network", "preset", "experiment")}
+    return preset.changes, rest
 
 
-def deep_columns(point: Mapping[str, Any]) -> dict[str, Any]:
-    """The columns that identify a teacher and a student."""
-    columns = {
-        name: point[name] for name in point if name not in (_ALIKE if point["layers"] else ("layers",))
-    }
-    for setting in deep.LAYERS, deep.INPUT_SPECTRUM:
-        if setting.name in columns:
-            columns[setting.name] = setting.text(point[setting.name])
-    return columns
+def file_names(typed: Typed) -> dict[str, str]:
+    """A command's table names a spectrum by its file, where the library's has a hash of its values."""
+    return {"spectrum": typed["spectrum"]} if "spectrum" in typed else {}

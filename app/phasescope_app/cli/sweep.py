@@ -2,13 +2,13 @@
 
 import click
 
-from phasescope_app.cli import grids, theory
-from phasescope_app.cli.output import Output, output_options, progress
+from phasescope.grids import SYNTAX
+from phasescope_app.cli import papers, theory
+from phasescope_app.cli.output import Output, output_options
 from phasescope_app.cli.sections import Sectioned, Typed
-from phasescope_app.export.tables import joined, length
 
 
-@click.command(cls=Sectioned, sections=theory.SECTIONS, epilog=grids.SYNTAX)
+@click.command(cls=Sectioned, sections=papers.sections(theory.PAPERS), epilog=SYNTAX)
 @output_options
 def sweep(typed: Typed, output: Output) -> None:
     """The theory along curves and over grids, with the columns of `phasescope solve`.
@@ -19,16 +19,9 @@ def sweep(typed: Typed, output: Output) -> None:
     Examples:
       phasescope sweep --n-eff 1:1e6:13 --weight-decay 0.1 --add bayes,ridge
       phasescope sweep --network both --d 100,400 --n-eff 1:1e6:200 --weight-decay optimal -o curves.csv
+      phasescope sweep --width 1:100:9,optimal --n-eff 40 --weight-decay 0.01
       phasescope sweep --task regression --alpha 0:7:15
       phasescope sweep --method logistic --weight-decay 0.01:10:7 --depth 1,2,3 --add bayes
     """
-    rows, tables = theory.work(typed)
-    grids.check_size(rows)
-    finished, done = [], 0
-    with progress("points") as report:
-        report(0, rows)
-        for table in tables:
-            finished.append(table)
-            done += length(table)
-            report(done, rows)
-    output.table(joined(finished), theory.SETTING_COLUMNS)
+    table = theory.tabulate(papers.work(theory.PAPERS, typed), typed)
+    output.table(table, papers.setting_columns(theory.PAPERS))

@@ -1,0 +1,82 @@
+"""The shallow networks' part of `simulate`: from options to tasks, and from their records to rows."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import phasescope as ps
+from phasescope.evolution.settings import N_EFF, OPTIMAL
+from phasescope.evolution.sweeps import SOLVED_AT, point_grid, problem_columns, problem_grid
+from phasescope.grids import Block, check_size, names, points, size
+from phasescope.settings import settings_of
+from phasescope.simulation.runs import Run
+from phasescope.simulation.shallow import Training
+from phasescope.simulation.task import Record
+from phasescope_app.cli import papers
+from phasescope_app.cli.planned import MAX_TASKS, Planned
+from phasescope_app.cli.sections import Typed
+
+_SETTINGS = (*SOLVED_AT, *(each for each in settings_of(Training) if each.name not in names(SOLVED_AT)))
+_DOUBTS = {
+    "unconverged": "missed the duality gap, and are left out of the means. "
+    "Raise --tolerance or --weight-decay",
+    "not_unique": "have a minimum that is not unique, so their risk depends on the optimiser",
+    "uncertified": "ended at a stationary point that may not be the global minimum",
+}
+
+
+def _plan(typed: Typed) -> Iterator[Planned]:
+    base, given = papers.read_problem(typed)
+    problems, grid = problem_grid(base, given), point_grid(given, _SETTINGS)
+    check_size(size(problems) * size(grid), MAX_TASKS)
+    for changes in points(problems):
+        problem = base.replace(**changes)
+        # Among several networks, one that has none of the chosen measurements is trained on its own kind.
+        own = [kind for kind in grid["measurements"] if kind in problem.model.measurements]
+        fitting = {"measurements": own or [problem.model.measurements[0]]} if problems["network"][1:] else {}
+        for point in points(grid | fitting):
+            task = Training(problem, **point | _tuned(problem, point))
+            columns = problem_columns(problem) | papers.file_names(typed)
+            columns |= {name: getattr(task, name) for name in sorted(point, key=_column_order)}
+            yield Planned(task, partial(_row, task, columns), _DOUBTS, task.seeds())
+
+
+def _column_order(name: str) -> int:
+    """How it is trained comes first, and then the point, beside the results."""
+    return names(SOLVED_AT).index(name) if name in names(SOLVED_AT) else -1
+
+
+def _tuned(problem: ps.Problem, point: dict[str, Any]) -> dict[str, Any]:
+    """The theory's best value of each setting that is "optimal"."""
+    tuned = [name for name, value in point.items() if value == OPTIMAL]
+    best = tuned and ps.solve(problem, **{name: point[name] for name in names(SOLVED_AT) if name in point})
+    return {name: getattr(best, name) for name in tuned}
+
+
+def _row(task: Training, columns: Block, records: list[Record]) -> Block:
+    run = Run.from_records(task, records)
+    theory = ps.solve(task.problem, max(float(run.n_eff), N_EFF.low), run.weight_decay, task.width)
+    row = columns | {
+        "n": run.samples,
+        "phase": theory.phase,
+        "theory": theory.risk,
+        "risk": run.risk,
+        "standard_error": run.error,
+        "ratio": run.risk / theory.risk if 0 < theory.risk < np.inf else np.nan,
+        "seeds": run.converged.sum(),
+        "unconverged": (~run.converged).sum(),
+        "not_unique": (run.converged & ~run.unique).sum(),
+        "worst_gap": run.gaps.max(),
+    }
+    if "width" in columns:
+        row |= {
+            "width": run.width,
+            "uncertified": (run.converged & ~run.certified).sum(),
+            "qualitative": theory.qualitative,
+        }
+    return row
+
+
+PAPER = papers.shallow_paper(_SETTINGS, _plan)
