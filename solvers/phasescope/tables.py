@@ -131,7 +131,7 @@ def read_table(source: Any, name: str | None = None) -> Table:
             with open(os.path.expanduser(source), "rb") as file:
                 source = file.read(MAX_BYTES + 1)
         except OSError as error:
-            raise Refusal(f"cannot read {os.fspath(source)[:200]}: {error.strerror}") from None
+            raise Refusal(f"cannot read {quote(name)}: {error.strerror}") from None
     try:
         table = source if isinstance(source, Table) else _parse(source)
     except Refusal:

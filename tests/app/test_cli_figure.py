@@ -1,6 +1,8 @@
 """`figure`: views, the papers' figures, and the HTML file with a slider."""
 
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,8 @@ from command_line import refusal, run
 from phasescope_app import table
 from phasescope_app.export.compose import VIEWS
 from phasescope_app.export.presets import PRESETS
+
+FILES = Path(__file__).parents[1] / "files"
 
 
 @pytest.fixture(autouse=True)
@@ -93,6 +97,32 @@ def test_refusals_write_nothing(options, cause, folder):
     np.savetxt("negative.csv", np.linspace(1, -1, 20))
     assert cause in refusal(f"figure {options}")
     assert [path.name for path in folder.iterdir() if path.is_file()] == ["negative.csv"]
+
+
+@pytest.mark.parametrize(
+    ("options", "idle"),
+    [
+        ("ranks --ridge --gamma 2 --noise 0.5", ["--ridge"]),
+        ("risk_samples --ridge --n-eff 30 --width 5", ["--n-eff"]),
+        ("diagram --points runs.csv --colour risk", ["--points"]),
+        ("risk_samples --points runs.csv --colour risk", ["--colour"]),
+        ("risk_samples --points runs.csv --no-own-points", ["--points"]),
+    ],
+)
+def test_an_option_that_changes_nothing_is_named(options, idle, folder):
+    (folder / "runs.csv").write_text("n,risk\n100,0.8\n400,0.4")
+    assert re.findall(r"(\S+) has no effect", run(f"figure {options} -o out.csv").err) == idle
+
+
+def test_unclear_points_ask_and_are_then_described():
+    line = f"figure risk_samples --points '{FILES}/points-loss-val-loss.csv' -o out.csv"
+    assert "set --points-risk to one of 'n', 'loss', 'val_loss'" in refusal(line)
+    said = run(f"{line} --points-risk val_loss").err
+    assert "5 points from points-loss-val-loss.csv: n from 'n'; risk from 'val_loss'" in said
+    assert "divided by d" in said
+    rows = pd.read_csv("out.csv").query("series == 'My points'")
+    assert (rows.n_eff.tolist(), rows.risk.tolist()) == ([1, 4, 16, 64, 256], [0.8, 0.4, 0.2, 0.1, 0.05])
+    assert "needs a file" in refusal("figure risk_samples --points-risk 1")
 
 
 def test_the_slider_works_from_a_file_with_no_network(chromium, folder):

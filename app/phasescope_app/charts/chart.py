@@ -245,10 +245,6 @@ class Chart:
     def empty(self) -> bool:
         return not self.series and not self.tables
 
-    @property
-    def table(self) -> Mapping[str, Any] | None:
-        return self.tables[0] if self.tables else None
-
     @cached_property
     def legend(self) -> list[Mark]:
         """The first visible listed series of each name. A series with no points is only there as a key."""

@@ -1,6 +1,9 @@
 """`phasescope figure`."""
 
 import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,29 +12,29 @@ import numpy as np
 
 from phasescope.grids import parse_values, refuse_others, warn_of_no_effect
 from phasescope.output import whole_file
-from phasescope.settings import Setting, quote
-from phasescope_app.cli.options import File, given_options, parse_one
+from phasescope.settings import Refusal, Setting, quote
+from phasescope_app.cli.options import File, Text, given_options, parse_one
 from phasescope_app.cli.output import check_writable, progress, tell
 from phasescope_app.cli.sections import Sectioned, Typed
 from phasescope_app.command_line import flag
-from phasescope_app.export import FORMS
 from phasescope_app.export.compose import compose, page_of, read_settings
-from phasescope_app.export.figure import Figure, plot_settings
+from phasescope_app.export.figure import FORMS, Figure, plot_settings
 from phasescope_app.export.presets import PRESETS
 from phasescope_app.page import Page, Upload, Values
 from phasescope_app.pages import PAGES
-from phasescope_app.sliders import sliders
 
 _FRAMES = 41
+_UNSEEN = ("settings",)  # the fields of a chart that only repeat what it was drawn from
 _ENDINGS = [f".{form}" for form in (*FORMS, "html")]
 
 
 def _options(page: Page) -> list[Setting]:
-    files = [
-        File(name=each.name, label=each.label, help=f"{each.label}. {each.help}")
-        for each in page.controls(Upload)
-    ]
-    return [*plot_settings(page).values(), *files]
+    options = list(plot_settings(page).values())
+    for upload in page.controls(Upload):
+        options.append(File(name=upload.name, label=upload.label, help=f"{upload.label}. {upload.help}"))
+        for name, label in upload.keywords.items():
+            options.append(Text(name=name, label=label, help=f"{label}, if {flag(upload.name)} asks for it."))
+    return options
 
 
 def _list(context: click.Context) -> None:
@@ -100,9 +103,7 @@ def figure(
     }
     values, files = read_settings(page, given)
     drawn = compose(names, values, files)
-    for name in sorted(typed.keys() & drawn.unused()):
-        warn_of_no_effect(name, "this figure")
-    if empty := [plot.view.name for plot in drawn.plots if not plot.chart.series and not plot.chart.table]:
+    if empty := [plot.view.name for plot in drawn.plots if plot.chart.empty]:
         message = (
             f"there is nothing to show in {', '.join(empty)} with these settings. "
             "If a simulation is missing, run `phasescope simulate` first"
@@ -117,12 +118,42 @@ def figure(
         else drawn.file(form)
         for path, form in forms.items()
     }
+    # An option may matter in any frame of a slider, so only a still figure is drawn again without it.
+    idle = set() if "html" in forms.values() else _idle(drawn, names, values, files)
+    for name in sorted(typed.keys() & (drawn.unused() | idle)):
+        warn_of_no_effect(name, "this figure")
     for path, content in contents.items():
         with whole_file(path) as file:
             file.write(content)
         click.echo(f"Wrote {path}.")
-    if drawn.note:
-        tell(drawn.note)
+    for remark in filter(None, [*drawn.sources(), drawn.note]):
+        tell(remark)
+
+
+def _idle(drawn: Figure, names: tuple[str, ...], values: Values, files: Values) -> set[str]:
+    """The settings and files without which the figure would be the same, though they are not the defaults."""
+    idle = set()
+    switches = {upload.switch.name: upload.name for upload in drawn.page.controls(Upload)}
+    for name in values:
+        with suppress(Refusal):  # then the figure needs it
+            other = compose(names, {key: values[key] for key in values if key != name}, files)
+            changed = other.plots[0].scene.values[name] != values[name]
+            if changed and _same(other.panels, drawn.panels):
+                idle |= {name, switches.get(name, name)}
+    return idle | {name for switch, name in switches.items() if not values.get(switch)}
+
+
+def _same(first: Any, second: Any) -> bool:
+    """Whether two charts, or two of their parts, look alike."""
+    if is_dataclass(first) and type(first) is type(second):
+        parts = [each.name for each in fields(first) if each.name not in _UNSEEN]
+        return all(_same(getattr(first, name), getattr(second, name)) for name in parts)
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        return _same(list(first.items()), list(second.items()))
+    if isinstance(first, list | tuple) and isinstance(second, list | tuple):
+        return len(first) == len(second) and all(map(_same, first, second))
+    first, second = np.asarray(first), np.asarray(second)
+    return np.array_equal(first, second, equal_nan=first.dtype.kind == second.dtype.kind == "f")
 
 
 def _sweep(drawn: Figure, text: str | None) -> tuple[Setting, list[Any], int]:
@@ -130,7 +161,7 @@ def _sweep(drawn: Figure, text: str | None) -> tuple[Setting, list[Any], int]:
     page, scene = drawn.page, drawn.plots[0].alone
     name, _, listed = (text or page.sweep).partition("=")
     name = name.strip().lower().lstrip("-").replace("-", "_")
-    tracks = {name: track for name, track in sliders(page, scene).items() if name in plot_settings(page)}
+    tracks = {name: track for name, track in page.sliders(scene).items() if name in plot_settings(page)}
     if name not in tracks:
         raise click.UsageError(f"--sweep must be one of {', '.join(tracks)}; got {quote(name)}")
     if name in drawn.unused():

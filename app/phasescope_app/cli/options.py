@@ -1,7 +1,6 @@
 """Command options, made from the declarations of settings."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -25,19 +24,6 @@ class Text(Setting):
 @dataclass(frozen=True, kw_only=True)
 class File(Text):
     """The path of an input, which no output of the command may replace."""
-
-
-@contextmanager
-def reading(option: str, path: str) -> Iterator[None]:
-    """Name the file in any refusal, and spell the answers to a reader's question as options."""
-    from phasescope.readers import Question  # it loads pandas
-
-    try:
-        yield
-    except Question as question:
-        raise Refusal(f"{path}: {question.worded(lambda name: flag(f'{option}_{name}'))}") from None
-    except Refusal as refusal:
-        raise Refusal(str(refusal) if path in str(refusal) else f"{path}: {refusal}") from None
 
 
 def given_options(*names: str) -> list[str]:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from phasescope.output import check_output, whole_file
 from phasescope_app.export import tables
-from phasescope_app.export.tables import Table as Columns
+from phasescope_app.export.tables import Columns
 
 INPUTS = "phasescope.inputs"
 """The key in click's `Context.meta` of the files that the command reads."""

@@ -9,8 +9,8 @@ from phasescope.evolution import settings as shallow
 from phasescope.evolution.problem import PROBLEM, Problem
 from phasescope.evolution.sweeps import OF_A_POWER_LAW
 from phasescope.grids import Given, names, parse_values, refuse_others, warn_of_no_effect
-from phasescope.settings import Choice, Setting
-from phasescope_app.cli.options import File, Text, reading
+from phasescope.settings import Choice, Refusal, Setting
+from phasescope_app.cli.options import File, Text
 from phasescope_app.cli.output import tell
 from phasescope_app.cli.sections import Typed
 from phasescope_app.command_line import flag
@@ -105,16 +105,23 @@ def read_problem(typed: Typed) -> tuple[Problem, Given]:
         refuse_others(typed, given, "a power law; give --spectrum too")
         return Problem(shallow.NETWORK.default), given
     refuse_others(typed, typed.keys() - OF_A_POWER_LAW, "a target from --spectrum")
-    from phasescope.readers import read_target  # it loads pandas
+    return _own_problem(typed["spectrum"], typed.get("spectrum_column"), typed.get("spectrum_series")), given
 
-    with reading("spectrum", typed["spectrum"]):
-        values, sentence = read_target(
-            typed["spectrum"], typed.get("spectrum_column"), series=typed.get("spectrum_series")
-        )
+
+def _own_problem(path: str, column: str | None, series: str | None) -> Problem:
+    from phasescope.readers import Question, read_target  # it loads pandas
+
+    try:
+        values, sentence = read_target(path, column, series=series)
         problem = Problem.from_spectrum(shallow.NETWORK.default, values)
+    except Question as question:
+        options = {f"spectrum_{keyword}": answers for keyword, answers in question.choices.items()}
+        raise Question(f"{path}: {question.doubt}", options) from None
+    except Refusal as refusal:
+        raise Refusal(f"{path}: {refusal}") from None
     zeros = int((values != 0).sum()) - problem.target.rank
     tell(sentence + (f"; {zeros:,} taken as round-off of 0." if zeros else "."))
-    return problem, given
+    return problem
 
 
 def preset_of(typed: Typed) -> Preset:

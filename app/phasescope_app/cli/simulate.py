@@ -19,8 +19,7 @@ from phasescope_app.cli.options import given_options, options
 from phasescope_app.cli.output import Output, output_options, progress, tell
 from phasescope_app.cli.planned import Planned
 from phasescope_app.cli.sections import Sectioned, Typed
-from phasescope_app.export.tables import Table as Columns
-from phasescope_app.export.tables import joined, length, table_of
+from phasescope_app.export.tables import Columns, joined, length, table_of
 from phasescope_app.jobs import duration
 
 MAX_RUNS = 10_000_000

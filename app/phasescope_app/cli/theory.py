@@ -6,8 +6,7 @@ from phasescope.grids import Sweep
 from phasescope_app.cli import papers
 from phasescope_app.cli.output import progress
 from phasescope_app.cli.sections import Typed
-from phasescope_app.export.tables import Table as Columns
-from phasescope_app.export.tables import joined, length, table_of
+from phasescope_app.export.tables import Columns, joined, length, table_of
 
 
 def _solutions(typed: Typed) -> Sweep:

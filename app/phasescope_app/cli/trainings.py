@@ -18,7 +18,8 @@ from phasescope_app.cli import papers
 from phasescope_app.cli.planned import MAX_TASKS, Planned
 from phasescope_app.cli.sections import Typed
 
-_SETTINGS = (*SOLVED_AT, *(each for each in settings_of(Training) if each.name not in names(SOLVED_AT)))
+_HOW = tuple(each for each in settings_of(Training) if each.name not in names(SOLVED_AT))
+_SETTINGS = (*SOLVED_AT, *_HOW)
 _DOUBTS = {
     "unconverged": "missed the duality gap, and are left out of the means. "
     "Raise --tolerance or --weight-decay",
@@ -39,13 +40,8 @@ def _plan(typed: Typed) -> Iterator[Planned]:
         for point in points(grid | fitting):
             task = Training(problem, **point | _tuned(problem, point))
             columns = problem_columns(problem) | papers.file_names(typed)
-            columns |= {name: getattr(task, name) for name in sorted(point, key=_column_order)}
+            columns |= {name: getattr(task, name) for name in names((*_HOW, *SOLVED_AT)) if name in point}
             yield Planned(task, partial(_row, task, columns), _DOUBTS, task.seeds())
-
-
-def _column_order(name: str) -> int:
-    """How it is trained comes first, and then the point, beside the results."""
-    return names(SOLVED_AT).index(name) if name in names(SOLVED_AT) else -1
 
 
 def _tuned(problem: ps.Problem, point: dict[str, Any]) -> dict[str, Any]:
