@@ -57,8 +57,8 @@ def cached_by_scene(
                 if name not in without and not name.endswith(Zoom.SUFFIX)
             }
             key = (*values.items(), *scene.files.items(), scene.window, scene.stored)
-            cache = drafts if scene.draft else finished
             with _LOCK:
+                cache = drafts if scene.draft and key not in finished else finished
                 entry = cache.setdefault(key, Derived(partial(draw, replace(scene, values=values))))
             return entry.get()
 

@@ -58,7 +58,8 @@ class View:
 
     `log` tells which of its axes (x, y) are logarithmic; its charts must agree. `moves` names the
     settings that a click sets from x and y. `read` gives the text for a pointer at (x, y).
-    `options` are shown in the plot's own header.
+    `options` are shown in the plot's own header. `pick` gives the settings for a click, where they are not
+    x and y themselves. The `costly` settings add to the page's while the view is shown.
     """
 
     name: str
@@ -69,6 +70,8 @@ class View:
     read: Callable[[Scene, float, float], str] | None = None
     options: tuple[Setting, ...] = ()
     shown: Callable[[Scene], bool] = _always
+    pick: Callable[[Scene, float, float], Values] | None = None
+    costly: tuple[str, ...] = ()
 
     @cached_property
     def window(self) -> Zoom:
@@ -180,6 +183,16 @@ class Page:
     def view(self, name: str) -> View:
         return {view.name: view for view in self.views}[name]
 
+    def views_in(self, scene: Scene) -> list[View]:
+        """The views on screen. A presentation chooses its own, from any tab."""
+        if scene.values.get("present"):
+            return [self.view(name) for name in scene.plots]
+        return [view for view in self.views if view.shown(scene)]
+
+    def costly_in(self, scene: Scene) -> set[str]:
+        """The settings whose drag makes this scene a draft."""
+        return {*self.costly, *(name for view in self.views_in(scene) for name in view.costly)}
+
     def sliders(self, scene: Scene) -> dict[str, Slider]:
         """The page's sliders, with the ranges and stops that they have in a scene."""
         stops = self.stops(scene)
@@ -197,6 +210,8 @@ class Page:
 
         They move to a stored run nearby, or else to round values, but never into another region.
         """
+        if view.pick:
+            return dict(view.pick(scene, x, y))
         chart, sliders = view.chart(scene), self.sliders(scene)
         landings = [
             replace(sliders[name], axis=axis).landings(value)

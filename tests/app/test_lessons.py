@@ -27,21 +27,30 @@ def shallow(name, values):
     problem = ps.Problem(
         values["network"], values["d"], values["gamma"], values["noise"], values["unit_power"]
     )
-    point = {"n_eff": values["n_eff"], "weight_decay": values["weight_decay"]}
+    point = {"n_eff": values["n_eff"], "weight_decay": values["weight_decay"], "width": values["width"]}
     solution = ps.solve(problem, **point)
+    compute = problem.samples(solution.n_eff) * solution.width * problem.d
     curve = np.geomspace(*ps.diagram_window(problem)[0], 400)
+
+    def by_width():
+        return ps.solve(problem, **point | {"width": np.arange(1, problem.d + 1)}).risk
+
     quantities = {
         "power": lambda: problem.power,
-        "threshold": lambda: ps.interpolation_threshold(problem),
+        "threshold": lambda: ps.interpolation_threshold(problem, point["width"]),
         "bayes": lambda: ps.bayes_risk(problem, point["n_eff"]),
         "optimal": lambda: ps.optimal(problem, point["n_eff"]).risk,
-        "ridge": lambda: ps.ridge_risk(problem, **point),
+        "ridge": lambda: ps.ridge_risk(problem, point["n_eff"], point["weight_decay"]),
         "pruned": lambda: ps.pruned_risk(problem, **point),
         "overfitting": lambda: ps.decompose(problem, **point).overfitting / solution.risk,
         "underfitting": lambda: ps.decompose(problem, **point).underfitting / solution.risk,
         "zero_mass": lambda: ps.spectrum(problem, **point).zero_mass,
         "outliers": lambda: len(ps.spectrum(problem, **point).outliers),
         "steepest_rise": lambda: ps.solve(problem, curve, point["weight_decay"]).slope.max(),
+        "best_width": lambda: 1 + by_width().argmin(),
+        "rise_with_width": lambda: np.max(by_width() / np.minimum.accumulate(by_width())),
+        "compute": lambda: compute,
+        "frontier_risk": lambda: ps.frontier(problem, compute, point["weight_decay"]).risk,
     }
     return quantities[name]() if name in quantities else getattr(solution, name)
 
@@ -84,7 +93,7 @@ def test_a_steps_claims_hold(lesson, step):
 def test_a_step_draws_its_plots(lesson, step):
     page = PAGES[lesson.page]
     scene = Scene(page.defaults | step.values, shipped(), draft=True)
-    assert all(view.draw(scene).marks for view in page.views if view.shown(scene))
+    assert all(view.chart(scene).marks for view in page.views if view.shown(scene))
 
 
 @pytest.mark.parametrize("lesson", LESSONS.values(), ids=LESSONS)

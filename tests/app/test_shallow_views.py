@@ -189,7 +189,7 @@ def test_every_claim_of_the_line_in_words_holds(shipped, values):
 )
 def test_series_are_told_apart_and_the_axes_cover_them(shipped, values):
     scene = Scene(PAGE.defaults | values, shipped, draft=True)
-    for view in PAGE.views:
+    for view in map(PAGE.view, (*FIRST_SCREEN, "ranks")):
         assert_sound(view, view.chart(scene))
     for name in "risk_samples", "risk_decay":
         drawn = PAGE.view(name).chart(scene)

@@ -133,6 +133,11 @@ class Mark:
     def visible(self, x: Axis, y: Axis) -> bool:
         return bool(self.inside(x, y).any())
 
+    def key(self) -> "Mark":
+        """A grey series with no points, which explains this kind of line or marker in the legend."""
+        bare = replace(self, error=None) if isinstance(self, Markers) else self
+        return replace(bare, x=np.zeros(0), y=np.zeros(0), colour="muted", extra={}, listed=True)
+
 
 @dataclass(frozen=True, eq=False)
 class Line(Mark):

@@ -74,12 +74,12 @@ def _above(contours: Any, height: float, x: Axis, y: Axis) -> tuple[Floats, Floa
     return x.at(outline[:, 0]), y.at(outline[:, 1])
 
 
-def risk_levels(risk: Floats) -> tuple[Floats, int]:
-    """Levels for a map of risks, over whole decades unless it spans less than one, and which ones to name."""
+def risk_levels(risk: Floats, *, whole_decades: bool = True) -> tuple[Floats, int]:
+    """Levels for a map of risks, and which of them to name. A map within one decade has its own range."""
     exponents = np.log10(risk[np.isfinite(risk) & (risk > 0)])
     low, high = (exponents.min(), exponents.max()) if exponents.size else (-1.0, 0.0)
-    if high - low < 1:
-        return np.logspace(low, max(high, low + 0.01), 17), 4
+    if high - low < 1 or not whole_decades:
+        return np.logspace(max(low, high - 16), max(high, low + 0.01), 17), 4
     top = math.ceil(high)
     decades = min(top - math.floor(low), 16)
     shades = 24 // decades

@@ -51,6 +51,7 @@ _STYLE = {
     "lines.dotted_pattern": (1.4, 2.2),
     "lines.dashdot_pattern": (5, 2.2, 1.4, 2.2),
     "lines.solid_joinstyle": "round",
+    "lines.solid_capstyle": "butt",
     "agg.path.chunksize": 10_000,
     "pdf.fonttype": 42,  # embedded TrueType, since journals refuse Type 3
     "svg.fonttype": "path",
@@ -94,7 +95,7 @@ def layout(panels: Sequence[Panel], columns: int, *, one_legend: bool, sheet: Fi
     legends = [chart.legend for _, chart in panels]
     if one_legend:
         legends = [list({mark.name: mark for legend in legends for mark in legend}.values())]
-    across = [_legend_columns(legend, width * (columns if one_legend else 1)) for legend in legends]
+    across = [_legend_columns(legend, width * (columns if one_legend else 0.9)) for legend in legends]
     lines = max(math.ceil(len(legend) / count) for legend, count in zip(legends, across, strict=True))
     inch = rcParams["font.size"] / 72
     notes = [len(_caption(chart, width)) for _, chart in panels]

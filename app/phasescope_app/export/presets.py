@@ -9,7 +9,7 @@ import numpy as np
 import phasescope as ps
 from phasescope.deep import presets as deep
 from phasescope.settings import Refusal, number_text
-from phasescope_app.charts.chart import Axis, Chart, Line, Mark, Markers
+from phasescope_app.charts.chart import Axis, Chart, Line, Mark
 from phasescope_app.export.figure import Figure, Plot
 from phasescope_app.page import Page, Scene, Values, View
 from phasescope_app.pages.deep.places import preset_values
@@ -53,17 +53,10 @@ def _overlaid(view: View, title: str, scenes: dict[str, Scene]) -> Plot:
         styled += [replace(mark, name=f"{name}, {mark.name}", listed=False) for mark in others]
         marks += [replace(mark, colour=colour, settings={**own, **mark.settings}) for mark in styled]
     keys = {mark.name: mark for chart in charts for mark in chart.series[1:]}
-    marks += [_key(mark) for mark in keys.values()]
+    marks += [mark.key() for mark in keys.values()]
     seen = [np.asarray(mark.y)[np.clip(mark.x, x.low, x.high) == mark.x] for mark in marks]
     chart = Chart(x, Axis.around(charts[0].y.label, *seen), tuple(marks))
     return Plot(view, first, chart.within(first.values[view.window.name]), title, tuple(scenes.items()))
-
-
-def _key(mark: Mark) -> Mark:
-    """A series with no points, which explains a kind of line or marker in the legend."""
-    if isinstance(mark, Markers):
-        mark = replace(mark, error=None)
-    return replace(mark, x=np.zeros(0), y=np.zeros(0), colour="muted", extra={})
 
 
 def _networks(scene: Scene) -> list[Scene]:

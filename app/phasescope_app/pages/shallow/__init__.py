@@ -1,13 +1,16 @@
 """The front page: the eight phases of diagonal and quadratic networks."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from phasescope.evolution.settings import GAMMA, N_EFF, NOISE, UNIT_POWER, WEIGHT_DECAY, D
 from phasescope.networks import NETWORKS
 from phasescope.settings import Number
 from phasescope.simulation.settings import MEASUREMENTS, SEEDS
-from phasescope_app.page import Button, Experiment, Group, Page, Remark, Scene, View
-from phasescope_app.pages.shallow import curves, diagram, own_data, simulations, spectra, summary
+from phasescope_app.charts.chart import Chart
+from phasescope_app.page import Button, Experiment, Group, Page, Plan, Remark, Scene, View
+from phasescope_app.pages.shallow import curves, diagram, own_data, simulations, spectra, summary, width
 from phasescope_app.pages.shallow import settings as own
 from phasescope_app.pages.shallow.problems import POWER_LAW, axes, setups, solution
 from phasescope_app.pinning import pin_buttons
@@ -39,10 +42,32 @@ def _unused(scene: Scene) -> list[str]:
 
 
 def _curve_view(name: str, title: str, along: str) -> View:
-    return View(name, title, partial(curves.draw, along), moves=(along,), read=partial(curves.read, along))
+    draw, read = partial(curves.draw, along), partial(curves.read, along)
+    return View(name, title, draw, moves=(along,), read=read, shown=_on_first_tab)
 
 
-SHALLOW = Page(
+def _width_view(name: str, title: str, draw: Callable[[Scene], Chart], **more: Any) -> View:
+    return View(name, title, draw, shown=lambda scene: scene.tab == "width", **more)
+
+
+def _on_first_tab(scene: Scene) -> bool:
+    return scene.tab == own.TAB.default
+
+
+def _tab(scene: Scene) -> str:
+    """The tab of the first plot in view. A presentation may take its plots from any tab."""
+    view = SHALLOW.views_in(scene)[0]
+    return next((tab for tab in own.TAB.options if view.shown(scene.but(tab=tab))), own.TAB.default)
+
+
+def _plan_curve(scene: Scene) -> Plan:
+    return simulations.plan("width" if _tab(scene) == "width" else "n_eff", scene)
+
+
+_SUMMARIES = {"phases": summary.summary, "width": summary.of_width}
+"""The line in words for each tab."""
+
+SHALLOW: Page = Page(
     name="shallow",
     path="",
     title="Shallow networks",
@@ -57,7 +82,7 @@ SHALLOW = Page(
             "Trained networks",
             (
                 Experiment("simulate_point", "Simulate this point", partial(simulations.plan, None)),
-                Experiment("simulate_curve", "Simulate this curve", partial(simulations.plan, "n_eff")),
+                Experiment("simulate_curve", "Simulate this curve", _plan_curve),
                 Button("nearest", "Go to the nearest simulation", simulations.nearest),
                 Remark("stored_here", simulations.status),
             ),
@@ -83,6 +108,7 @@ SHALLOW = Page(
             moves=("n_eff", "weight_decay"),
             read=diagram.read,
             options=(own.BORDERS, own.OPTIMAL_LINE, own.COLOUR),
+            shown=_on_first_tab,
         ),
         _curve_view("risk_samples", "Risk against samples", "n_eff"),
         _curve_view("risk_decay", "Risk against weight decay", "weight_decay"),
@@ -91,19 +117,38 @@ SHALLOW = Page(
             "Learned spectrum",
             spectra.density,
             options=(own.SPECTRUM_VIEW,),
-            shown=lambda scene: scene.spectrum_view == "density",
+            shown=lambda scene: _on_first_tab(scene) and scene.spectrum_view == "density",
         ),
         View(
             "ranks",
             "Learned values by rank",
             spectra.ranks,
             options=(own.SPECTRUM_VIEW,),
-            shown=lambda scene: scene.spectrum_view == "ranks",
+            shown=lambda scene: _on_first_tab(scene) and scene.spectrum_view == "ranks",
+        ),
+        _width_view("risk_width", "Risk against width", width.risk, moves=("width",), read=width.read_risk),
+        _width_view(
+            "width_map",
+            "Samples and width",
+            width.risk_map,
+            moves=("n_eff", "width"),
+            read=width.read_map,
+            costly=("weight_decay",),
+        ),
+        _width_view(
+            "risk_compute",
+            "Risk against compute",
+            width.compute,
+            moves=("n_eff", "width"),
+            read=width.read_compute,
+            pick=width.best_split,
+            costly=("weight_decay",),
         ),
     ),
-    summary=summary.summary,
+    summary=lambda scene: _SUMMARIES[_tab(scene)](scene),
     pins=own.PINS,
     sweep="n_eff",
+    tabs=(own.TAB,),
     costly=("d", "gamma", "noise", "width"),
     warm=tuple({"network": name} for name in NETWORKS),
     span=_span,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import phasescope as ps
-from phasescope.evolution.settings import FULL, N_EFF, WEIGHT_DECAY, D
+from phasescope.evolution.settings import FULL, N_EFF, POINT, D
 from phasescope.settings import Floats, number_text
 from phasescope_app.caches import cached_by_scene
 from phasescope_app.charts.chart import Area, Axis, Chart, Label, Line, Mark, Markers
@@ -25,6 +25,7 @@ from phasescope_app.pages.shallow.problems import (
     solution,
     threshold,
     units,
+    whole_widths,
     whose,
 )
 from phasescope_app.pages.shallow.settings import PINS
@@ -32,7 +33,7 @@ from phasescope_app.pinning import pinned
 
 POINTS = 200
 PARTS = {"underfitting": "blue", "overfitting": "red", "approximation": "teal"}
-_SETTINGS = {setting.name: setting for setting in (N_EFF, WEIGHT_DECAY)}
+_SETTINGS = {setting.name: setting for setting in POINT}
 _RESCALING = {"off": 0.0, "raw": 0.0, "sqrt_d": 0.5, "d": 1.0}
 _SIZE_COLOURS = ("green", "sand", "wine")
 _SECOND = "purple"  # everything that belongs to the second network
@@ -57,7 +58,7 @@ def read(along: str, scene: Scene, x: float, y: float) -> str:
     return diagram.describe(scene.but(**{along: x}))
 
 
-def _build(scene: Scene) -> Chart:
+def build(scene: Scene) -> Chart:
     """`scene.along` names the setting on the x axis, and `scene.axis` is the least that the axis covers."""
     along, shown = scene.along, setups(scene)
     first = shown[0]
@@ -75,20 +76,20 @@ def _build(scene: Scene) -> Chart:
     parts = _parts(scene, first) if scene.parts and first.model.has("parts") else []
     y = scene.y_axis(_risk_axis(scene, [*main, *compared, *measured], baselines, room_below=bool(parts)))
     bands = list(phase_bands(main[0], x, y)) if first.model.has("phases") else []
-    series = [*doubtful(main[0]), *main, *baselines, *compared, *parts, *measured]
+    series = [*main, *doubtful(main[0]), *baselines, *compared, *parts, *measured]
     if along == "n_eff" and _rescaling(scene):  # the axis is no longer n_eff, so tables need a column for it
         x = replace(x, label=f"{x.label} × {'√' * (scene.sizes == 'sqrt_d')}({first.problem.d}/d)")
         series = [replace(mark, extra={"n_eff": mark.x, **mark.extra}) for mark in series]
     return Chart(x, y, (*bands, *series), note=f"Phases: {first.model.name}." if shown[1:] else "")
 
 
-_curves = {along: cached_by_scene(without=(along,))(_build) for along in _SETTINGS}
+_curves = {along: cached_by_scene(without=(along,))(build) for along in ("n_eff", "weight_decay")}
 
 
 def _risk_axis(scene: Scene, whole: list[Mark], baselines: list[Mark], *, room_below: bool) -> Axis:
     """It covers the `whole` series. A baseline may plunge to 0, so it is followed only for some decades."""
     setup = setups(scene)[0]
-    heights = [mark.y for mark in whole]
+    heights: list[Any] = list(map(trusted, whole))
     if scene.along == "n_eff" and setup.problem.noise > 0:  # this holds the axis still while λ moves
         far = solution(scene, setup, n_eff=scene.axis.high, weight_decay=0.0)
         heights.append([far.risk, 8 * setup.problem.power])
@@ -99,9 +100,13 @@ def _risk_axis(scene: Scene, whole: list[Mark], baselines: list[Mark], *, room_b
 
 def _places(scene: Scene, setup: Setup, stretch: float = 1) -> tuple[Floats, dict[str, Any]]:
     """The positions along the axis, and the library's arguments there, with n_eff times `stretch`."""
-    x = scene.axis.nodes(POINTS)
-    if scene.along == "weight_decay":
-        return x, point(scene, setup, n_eff=_stretched(scene.n_eff, stretch), weight_decay=x)
+    x = (
+        whole_widths(scene.axis, setup.problem.d, POINTS)
+        if scene.along == "width"
+        else scene.axis.nodes(POINTS)
+    )
+    if scene.along != "n_eff":
+        return x, point(scene, setup, n_eff=_stretched(scene.n_eff, stretch), **{scene.along: x})
     if setup.model.has("phases"):
         x = with_flanks(x, threshold(scene, setup) / stretch)
     x = x[_stretched(x, stretch) == x * stretch]
@@ -144,7 +149,7 @@ def _baselines(scene: Scene, setup: Setup) -> Iterator[Mark]:
             problem, **{name: each for name, each in arguments.items() if name != "weight_decay"}
         )
         curve = line(best.risk, "orange", "Optimal λ", "dashed", weight_decay=best.weight_decay)
-        if scene.along == "n_eff":
+        if scene.along != "weight_decay":
             yield curve
         else:
             style: dict[str, Any] = {"marker": "diamond", "size": 11, "settings": curve.settings}
@@ -178,7 +183,7 @@ def _stretch(scene: Scene, other: Setup) -> float:
 
 
 def _moved_samples(scene: Scene, stretch: float) -> list[str]:
-    """Against λ no axis shows the rescaling, so a rescaled curve names its own n_eff."""
+    """Against λ or the width, no axis shows the rescaling, so a rescaled curve names its own n_eff."""
     if scene.along == "n_eff" or stretch == 1:
         return []
     return [f"n_eff = {number_text(float(f'{_stretched(scene.n_eff, stretch):.4g}'))}"]
@@ -202,6 +207,8 @@ def _pins(scene: Scene) -> Iterator[Line]:
     """A pin of both networks has one colour, and the second network is dashed."""
     for pin in pinned(scene, PINS, (scene.along,), overruled):
         for setup, dash in zip(setups(pin.scene), ("solid", "dashed"), strict=False):
+            if scene.along == "width" and not setup.model.has("width"):
+                continue
             stretch = _stretch(scene, setup)
             moved = _moved_samples(pin.scene, stretch)
             named = bool(setups(scene)[1:] or setups(pin.scene)[1:])
@@ -230,13 +237,19 @@ def _predicted(scene: Scene, setup: Setup, along: str, chart: Chart) -> Iterator
     yield Line(x, y, colour, name, width=7, alpha=0.22, settings=own_settings(setup))
 
 
+def trusted(mark: Mark) -> Floats:
+    """The risks that an axis should cover. Where they are only qualitative, the tallest spikes are cut."""
+    risks, unsure = np.broadcast_arrays(mark.y, mark.extra.get("qualitative", False))
+    return risks if unsure.all() else np.minimum(risks, 10 * float(risks[~unsure].max()))
+
+
 def doubtful(curve: Line) -> Iterator[Line]:
     """A halo on the stretch of a curve where the theory is only qualitative."""
     if np.any(unsure := curve.extra.get("qualitative", False)):
         heights = np.where(
             np.convolve(np.asarray(unsure, int), [1, 1, 1])[1:-1], curve.y, np.nan
         )  # one point is a stretch too
-        yield Line(curve.x, heights, "red", "Theory only qualitative", width=9, alpha=0.25, written=False)
+        yield Line(curve.x, heights, "red", "Theory only qualitative", width=8, alpha=0.22, written=False)
 
 
 def phase_bands(curve: Line, x: Axis, y: Axis) -> Iterator[Area | Label]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 import phasescope as ps
+from phasescope.evolution.problem import PROBLEM
 from phasescope.evolution.settings import FULL, N_EFF, WEIGHT_DECAY
 from phasescope_app.caches import cached, cached_by_scene
 from phasescope_app.charts.chart import Area, Axis, Chart, ColourBar, Label, Line, Mark, Markers
@@ -15,14 +16,12 @@ from phasescope_app.charts.contours import DIVERGING, contour_map, outline_of, r
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.page import Scene
 from phasescope_app.pages.shallow.problems import Setup, axes, own_settings, setups, solution, whose, width_of
-from phasescope_app.pages.shallow.settings import PINS
+from phasescope_app.pages.shallow.settings import OWN_SPECTRUM
 from phasescope_app.pages.shallow.simulations import stored_keys
 
 FINE, COARSE = 128, 36
 _NAME: dict[str, Any] = {"colour": "black", "size": 13, "bold": True}
 _AXES = (N_EFF.name, WEIGHT_DECAY.name)
-# All that the map depends on, so that it outlasts changes to the other plots.
-_USED = {*(setting.name for setting in PINS.of), "colour", "borders", "optimal_line"} - {*_AXES}
 
 
 def draw(scene: Scene) -> Chart:
@@ -56,8 +55,14 @@ def describe(scene: Scene) -> str:
 
 @cached_by_scene(without=_AXES)
 def _background(scene: Scene) -> Chart:
-    chart = _map(replace(scene, values={name: each for name, each in scene.values.items() if name in _USED}))
+    chart = _map(only_the_problem(scene, "width", "colour", "borders", "optimal_line"))
     return with_stored_runs(chart, scene, setups(scene)[0], *_AXES)
+
+
+def only_the_problem(scene: Scene, *more: str) -> Scene:
+    """A scene with no settings but the problem's and those named. A map of it outlasts other changes."""
+    names = (*(setting.name for setting in (*PROBLEM, OWN_SPECTRUM)), *more)
+    return replace(scene, values={name: scene.values[name] for name in names})
 
 
 def with_stored_runs(chart: Chart, scene: Scene, setup: Setup, across: str, up: str) -> Chart:

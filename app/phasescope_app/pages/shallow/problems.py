@@ -1,12 +1,16 @@
 """From a scene to the library's problems and points."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 import phasescope as ps
 from phasescope.evolution.problem import PROBLEM
 from phasescope.evolution.settings import FULL, GAMMA, N_EFF, POINT, WEIGHT_DECAY, WIDTH, D
 from phasescope.networks import NETWORKS
+from phasescope.settings import Floats
 from phasescope_app.caches import cached
 from phasescope_app.charts.chart import Axis
 from phasescope_app.page import Scene
@@ -67,7 +71,9 @@ def own_settings(setup: Setup) -> dict[str, Any]:
 
 def point(scene: Scene, setup: Setup, **changes: Any) -> dict[str, Any]:
     """The current point, as keywords for the library. `changes` stand in for some of the scene's values."""
-    values = {**scene.values, WIDTH.name: width_of(scene, setup), **changes}
+    values = {**scene.values, **changes}
+    if WIDTH.name not in changes:
+        values[WIDTH.name] = width_of(scene, setup)
     return {setting.name: values[setting.name] for setting in POINT}
 
 
@@ -75,6 +81,12 @@ def width_of(scene: Scene, setup: Setup) -> Any:
     """The slider's width, for a network that has one and is narrower than d; otherwise "full"."""
     narrow = setup.model.has("width") and scene.width != FULL and scene.width < setup.problem.d
     return scene.width if narrow else FULL
+
+
+def whole_widths(axis: Axis, d: int, count: int) -> Floats:
+    """At most `count` whole widths, and at least two, that span as much of an axis as lies from 1 to d."""
+    low = min(max(math.floor(axis.low), 1), d - 1)
+    return np.unique(np.geomspace(low, min(max(math.ceil(axis.high), low + 1), d), count).round())
 
 
 def units(scene: Scene, setup: Setup) -> int:

@@ -48,6 +48,14 @@ SPECTRUM_VIEW = Choice(
     options={"density": "Density", "ranks": "By rank"},
 )
 
+TAB = Choice(
+    name="tab",
+    label="Screen",
+    help="Which plots are shown.",
+    default="phases",
+    options={"phases": "Phases", "width": "Width"},
+)
+
 SIZES = Choice(
     name="sizes",
     label="Several d",

@@ -69,7 +69,8 @@ def _styles(scene: Scene, setup: Setup) -> dict[str, Style]:
 
 def _query(scene: Scene, setup: Setup, free: tuple[str, ...]) -> dict[str, Any]:
     """What the keys of the runs at the current settings hold, if those named are `free`."""
-    key = Training(setup.problem, **point(scene, setup, **dict.fromkeys({*free} - {"width"}, 1))).key()
+    defaults = {setting.name: setting.default for setting in POINT if setting.name in free}
+    key = Training(setup.problem, **point(scene, setup, **defaults)).key()
     key = dict.fromkeys(_POINT) | key  # a key leaves out some defaults, and None asks for such keys
     return {name: value for name, value in key.items() if name not in (*free, MEASUREMENTS.name)}
 
@@ -181,11 +182,13 @@ def plan(along: str | None, scene: Scene) -> Plan:
     for setup in setups(scene):
         kind = scene.measurements if scene.measurements in setup.model.measurements else MEASUREMENTS.default
         own = [Training(setup.problem, measurements=kind, **point(scene, setup))]
-        if along is not None:
+        if along is not None and (along != "width" or setup.model.has("width")):
             budget = max(_QUICK_SECONDS, own[0].cost().seconds)
             others = (
                 Training(setup.problem, measurements=kind, **point(scene, setup, **{along: value}))
-                for value in _round_values(axes(setup)[along])
+                for value in _round_values(
+                    axes(setup)[along], (1, 2, 3, 5, 7) if along == "width" else (1, 3)
+                )
             )
             own = list(dict.fromkeys([*own, *(task for task in others if task.cost().seconds <= budget)]))
         tasks += own
@@ -193,10 +196,10 @@ def plan(along: str | None, scene: Scene) -> Plan:
     return Plan(tasks, scene.seeds, "\n".join(commands))
 
 
-def _round_values(axis: Axis) -> list[float]:
-    """1, 3, 10, 30 and so on, as far as they lie on an axis."""
+def _round_values(axis: Axis, factors: tuple[int, ...]) -> list[float]:
+    """These multiples of 1, 10, 100 and so on, as far as they lie on an axis."""
     values = (
-        float(f"{factor}e{power}") for power in range(round(math.log10(axis.high)) + 1) for factor in (1, 3)
+        float(f"{factor}e{power}") for power in range(round(math.log10(axis.high)) + 1) for factor in factors
     )
     return list(filter(axis.holds, values))
 

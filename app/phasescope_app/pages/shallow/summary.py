@@ -4,12 +4,15 @@ import math
 from html import escape
 
 import phasescope as ps
+from phasescope.evolution.settings import FULL
+from phasescope.settings import Refusal
 from phasescope_app.charts.caption import typeset
 from phasescope_app.charts.palette import resolve
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.page import Scene
 from phasescope_app.pages.shallow.problems import Setup, setups, solution, spectrum, threshold
 from phasescope_app.pages.shallow.spectra import bulk_count, zero_share
+from phasescope_app.pages.shallow.width import best_width, narrowable
 
 CAVEAT = " On this peak the theory is <b>only qualitative</b>, and can be several times too high."
 _FLAT = 0.005  # an exponent within this of 0 is written as 0
@@ -21,13 +24,36 @@ def summary(scene: Scene) -> str:
     return "".join(f"<p>{_sentence(scene, setup, named=len(shown) > 1)}</p>" for setup in shown)
 
 
-def badge(phase: str) -> str:
+def of_width(whole: Scene) -> str:
+    """The current width beside the best one and the full one."""
+    try:
+        scene = narrowable(whole)
+    except Refusal:
+        name = escape(setups(whole)[0].model.name)
+        return f"<p>The {name} network has no width. Choose the quadratic one.</p>"
+    [setup] = setups(scene)
+    here, best, full = solution(scene, setup), best_width(scene), solution(scene, setup, width=FULL)
+    width = "full width" if here.width == full.width else f"p = {here.width:,}"
+    binds = ", which binds," if here.width_limited else ""
+    if best.risk < 0.995 * full.risk:
+        wider = f"; full width gives {figure_text(full.risk)}" * (here.width != full.width)
+        verdict = f"The best width is <b>p = {best.width:,}</b>, with <b>{figure_text(best.risk)}</b>{wider}."
+    else:
+        verdict = (
+            f"No narrower network beats the <b>{figure_text(full.risk)}</b> of full width by as much as 1%."
+        )
+    caveat = CAVEAT if here.qualitative else ""
+    current = f"At {width}{binds} the risk is <b>{figure_text(here.risk)}</b>."
+    return f"<p>{_badge(here.phase)}{current} {verdict}{caveat}</p>"
+
+
+def _badge(phase: str) -> str:
     return f'<span class="badge" style="background:{resolve(phase)}">Phase {phase}</span> ' if phase else ""
 
 
 def _sentence(scene: Scene, setup: Setup, named: bool) -> str:
     here, problem = solution(scene, setup), setup.problem
-    opening = badge(here.phase) + f"{escape(setup.model.title)} network. " * named
+    opening = _badge(here.phase) + f"{escape(setup.model.title)} network. " * named
     if here.risk == 0:
         return f"{opening}The risk is <b>0</b>: with exact labels, the target is recovered exactly."
     if math.isinf(here.risk):
