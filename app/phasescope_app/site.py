@@ -1,9 +1,10 @@
 """What all visitors of a server process share."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from phasescope.settings import Choice, Flag, Number, Setting
+from phasescope.settings import Choice, Flag, Number, Refusal, Setting
 from phasescope_app.jobs import JobQueue
 from phasescope_app.lessons import Lesson, load_lessons
 from phasescope_app.page import Page, Scene
@@ -90,4 +91,5 @@ class Site:
             for scene in first, *(first.but(**switches, **changes) for changes in page.warm):
                 page.summary(scene)
                 for view in page.views:
-                    view.draw(scene)
+                    with suppress(Refusal):  # a view need not apply to every network
+                        view.chart(scene)
