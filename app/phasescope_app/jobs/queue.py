@@ -40,6 +40,12 @@ class JobQueue:
         self._thread = threading.Thread(target=self._work, name="phasescope-jobs", daemon=True)
         self._closed = False
 
+    def prepare(self) -> None:
+        """Merge the store's small files and measure it, so that no visitor waits for either."""
+        if self.limits.jobs:
+            self.store.merge()
+            self.store.size()
+
     def submit(
         self,
         owner: Hashable,

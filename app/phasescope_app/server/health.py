@@ -98,6 +98,7 @@ class Health:
         began = time.monotonic()
         threading.Thread(target=self._report, args=(began,), daemon=True).start()
         try:
+            self._site.queue.prepare()
             self._site.warm()
             examine(self._site)
         except Exception:
@@ -112,5 +113,6 @@ class Health:
     def _report(self, began: float) -> None:
         while not self._warm.wait(_PROGRESS_SECONDS):
             log.info(
-                "Compiling the solvers, which only the first start does: %.0f s", time.monotonic() - began
+                "Compiling the solvers and merging old results, which only the first start does: %.0f s",
+                time.monotonic() - began,
             )
