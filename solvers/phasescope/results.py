@@ -44,8 +44,12 @@ class Result:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """What was computed, as far as the columns do not say: the settings of its `problem`."""
-        return vars(self)["problem"].settings if "problem" in vars(self) else {}
+        """What was computed, as far as the columns do not say: the settings of its `problem` or `task`."""
+        if "problem" in vars(self):
+            return vars(self)["problem"].settings
+        return {
+            name: value for name, value in vars(self)["task"].key().items() if name not in ("kind", "recipe")
+        }
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """The fields as one-dimensional arrays of equal length: broadcast together, then flattened."""

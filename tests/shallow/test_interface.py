@@ -1,14 +1,17 @@
 """Problems, results and refusals."""
 
 import dataclasses
+import hashlib
 import pickle
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
 
 import phasescope as ps
+from phasescope.deep.settings import LAYERS
 from shallow.cases import NETWORKS, PROBLEM_COLUMNS
 
 PROBLEM = ps.Problem("quadratic")
@@ -108,3 +111,64 @@ def test_solving_imports_nothing_heavy():
         "print({'panel', 'bokeh', 'holoviews', 'pandas', 'matplotlib', 'scipy.optimize'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_any_setting_can_be_replaced():
+    assert PROBLEM.replace(gamma=2, d=50) == ps.Problem("quadratic", 50, 2)
+    own = ps.Problem.from_spectrum("diagonal", np.arange(20.0))
+    assert own.replace(unit_power=True).power == pytest.approx(1)
+    with pytest.raises(ValueError, match="d and gamma cannot be set"):
+        own.replace(gamma=2)
+    with pytest.raises(ValueError, match="n_eff is not a setting of a problem"):
+        PROBLEM.replace(n_eff=2)
+
+
+def test_every_frame_carries_its_settings():
+    problem = ps.Problem("diagonal", 30, 1.5, 0.25)
+    results = ps.solve(problem, [1, 2], 1), ps.decompose(problem, 1, 1), ps.spectrum(problem, 1, 1)
+    for result in (*results, ps.phase_diagram(problem, 8), ps.simulate(problem, 5, 1, seeds=2)):
+        assert result.to_frame()[PROBLEM_COLUMNS].iloc[-1].tolist() == ["diagonal", 30, 1.5, 0.25, False]
+    own = ps.Problem.from_spectrum("diagonal", problem.values)
+    assert ps.solve(own, 1, 1).to_frame().spectrum.tolist() == [own.digest]
+    teacher, features = ps.deep.build({"depth": 1, "noise": 0.25})
+    row = ps.deep.error(teacher, "kernel", 2, features=features).to_frame().iloc[0]
+    assert ps.deep.build({"layers": LAYERS.parse(row.layers), "noise": row.noise})[0] == teacher
+
+
+@pytest.mark.parametrize("routine", ["eigvalsh", "svdvals", "eigvals"])
+def test_round_off_is_zero(routine):
+    exact = np.append(np.sqrt(40) / np.arange(1, 21), np.zeros(20))
+    basis = np.linalg.qr(np.random.default_rng(0).standard_normal((40, 40)))[0]
+    computed = getattr(np.linalg, routine)((basis * exact) @ basis.T)
+    problems = [ps.Problem.from_spectrum("quadratic", values) for values in (computed, exact)]
+    assert problems[0].tail_exponent == pytest.approx(1)
+    solutions = [ps.solve(problem, np.geomspace(1, 1e8, 30), 0.1) for problem in problems]
+    np.testing.assert_allclose(solutions[0].risk, solutions[1].risk, rtol=1e-9)
+    assert np.array_equal(solutions[0].phase, solutions[1].phase)
+
+
+def test_the_steepest_power_law_is_not_round_off():
+    values = ps.Problem("diagonal", 10**6, 5).values
+    assert np.array_equal(ps.Problem.from_spectrum("diagonal", values).values, values)
+
+
+def test_the_digest_of_values_with_round_off_is_that_of_format_1():
+    values = np.append(np.arange(10.0, 0, -1), [1e-15, 3e-16])
+    problem = ps.Problem.from_spectrum("diagonal", values)
+    assert problem.values[-2:].tolist() == [0, 0]
+    assert problem.digest == hashlib.sha256(values.tobytes()).hexdigest()[:16]
+
+
+def test_a_spectrum_leaves_memory_with_its_problem():
+    problem = ps.Problem.from_spectrum("quadratic", np.linspace(1, 2, 17))
+    ps.solve(problem, 10, 1, width=2), ps.bayes_risk(problem, 10)
+    values = weakref.ref(problem.values)
+    del problem
+    assert values() is None
+
+
+def test_pruning_a_target_far_below_the_noise():
+    """The pruned risk over Q tends to a limit as the target fades."""
+    problems = [ps.Problem.from_spectrum("quadratic", size / np.arange(1, 101)) for size in (1e-2, 1e-10)]
+    strong, faint = (ps.pruned_risk(problem, 0.01, 0) / problem.power for problem in problems)
+    assert faint == pytest.approx(strong, rel=2e-6)

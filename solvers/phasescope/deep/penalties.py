@@ -59,6 +59,21 @@ def admissible_range(teacher: Teacher, method: str, features: Layer | None = Non
     """The range of λ: above −B for the kernel, above 0 for logistic regression, and else from 0.
 
     The Bayes-optimal methods have no penalty, so they pass over any value.
+
+    Parameters
+    ----------
+    teacher, method, features
+        As in `error`.
+
+    Returns
+    -------
+    PenaltyRange
+
+    Examples
+    --------
+    >>> from phasescope import deep
+    >>> 0 in deep.admissible_range(deep.build({})[0], "logistic")
+    False
     """
     check_model(teacher, method, features)
     if method in settings.BAYES_METHODS:

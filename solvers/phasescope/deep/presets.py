@@ -84,7 +84,23 @@ def complete(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def build(values: Mapping[str, Any]) -> tuple[Teacher, Layer]:
-    """The teacher and the student's feature layer, for settings given by name as in `complete`."""
+    """The teacher and the student's feature layer, for settings given by name.
+
+    Parameters
+    ----------
+    values : mapping
+        Settings of the deep page, such as a preset's `values`. Those left out take their defaults.
+
+    Returns
+    -------
+    (Teacher, Layer)
+
+    Examples
+    --------
+    >>> from phasescope import deep
+    >>> len(deep.build({"depth": 3})[0].layers)
+    3
+    """
     chosen = complete(values)
     alike = [Layer(chosen["activation"], chosen["gain"], chosen["weight_variance"])] * chosen["depth"]
     layers = [Layer(*fields) for fields in chosen["layers"]] or alike

@@ -1,6 +1,8 @@
 """Test errors in the limit of large sizes, for every method."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from phasescope.deep._logistic import logistic_curve
 from phasescope.deep._regression import features_curve, ridge_curve
 from phasescope.deep.penalties import best_constant_penalty, check_model, check_penalties, feature_strengths
 from phasescope.deep.teacher import Layer, Teacher
-from phasescope.results import Result, plain
+from phasescope.results import FloatOrArray, Result, plain
 from phasescope.settings import Floats, Refusal
 
 
@@ -21,12 +23,12 @@ class MethodResult(Result):
     """The test error of one method. The numbers are floats, or arrays of one shape."""
 
     method: str
-    alpha: Any
-    width_ratio: Any
+    alpha: FloatOrArray
+    width_ratio: FloatOrArray | None
     """None unless the method is random features."""
-    weight_decay: Any
+    weight_decay: FloatOrArray | None
     """The λ that was given, or the best one. None for the Bayes-optimal methods."""
-    error: Any
+    error: FloatOrArray
     """E(y − ŷ)² or P(y ≠ sign ŷ)."""
 
     def columns(self) -> dict[str, NDArray[Any]]:
@@ -37,6 +39,21 @@ class MethodResult(Result):
 @dataclass(frozen=True, repr=False, eq=False)
 class Prediction(MethodResult):
     """The test error in the limit of large sizes. It is infinite at an interpolation peak with λ = 0."""
+
+    teacher: Teacher = field(repr=False)
+    features: Layer | None = field(repr=False)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The teacher and the features, as the command line writes them."""
+        teacher = self.teacher
+        return {
+            "layers": settings.LAYERS.text(tuple(map(astuple, teacher.layers))),
+            "readout_variance": teacher.readout_variance,
+            "noise": teacher.noise,
+            "input_spectrum": settings.INPUT_SPECTRUM.text(teacher.input_spectrum),
+            "features": settings.LAYERS.text((astuple(self.features),)) if self.features else None,
+        }
 
 
 def error(
@@ -49,16 +66,35 @@ def error(
 ) -> Prediction:
     """The test error of `method` after n = alpha·d samples, as n, d and all widths grow in proportion.
 
-    Regression: "bayes_regression", "ridge", "kernel", "random_features".
-    Classification: "bayes_classification", "ridge_classification", "logistic".
+    Each method minimises a loss summed over the samples plus ½λ‖w‖², or is Bayes-optimal. The equations are
+    in docs/deep-networks.md; they follow Cui, Krzakala and Zdeborová (ICML 2023).
 
-    `weight_decay` is the λ of the penalty ½λ‖w‖² on a loss summed over samples, within
-    `admissible_range`, or "optimal" for the best λ at each point. The kernel and random features need
-    `features`, and random features need `width_ratio`, their number over d. `alpha`, `weight_decay`
-    and `width_ratio` broadcast. A method passes over the settings that it does not have, so one set
-    of arguments serves them all.
+    Parameters
+    ----------
+    teacher : Teacher
+    method : str
+        For regression "bayes_regression", "ridge", "kernel" or "random_features". For classification
+        "bayes_classification", "ridge_classification" or "logistic". A method passes over the settings that
+        it does not have, so one set of arguments serves them all.
+    alpha : float or array
+    weight_decay : float, array or "optimal"
+        λ, within `admissible_range`.
+    features : Layer, optional
+        The kernel and random features need it.
+    width_ratio : float or array, optional
+        The number of random features over d.
 
-    The equations are in docs/deep-networks.md; they follow Cui, Krzakala and Zdeborová (ICML 2023).
+    Returns
+    -------
+    Prediction
+        Its numbers have the shape that `alpha`, `weight_decay` and `width_ratio` broadcast to.
+
+    Examples
+    --------
+    >>> from phasescope import deep
+    >>> teacher = deep.Teacher([deep.Layer("tanh", gain=2)])
+    >>> round(deep.error(teacher, "ridge", alpha=2).error, 3)
+    0.187
     """
     alphas, given, widths, shape = check_points(teacher, method, alpha, weight_decay, features, width_ratio)
     errors, penalties = _solve(teacher, method, features, alphas, given, widths)
@@ -71,6 +107,8 @@ def error(
         plain(widths.reshape(shape)) if method == "random_features" else None,
         None if method in settings.BAYES_METHODS else plain(penalties.reshape(shape)),
         plain(errors.reshape(shape)),
+        teacher,
+        features if method in settings.FEATURE_METHODS else None,
     )
 
 

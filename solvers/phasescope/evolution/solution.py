@@ -163,7 +163,9 @@ def pruned_risk(
     out = evolve(problem, points)
     risk, delta = out[rows.RISK], out[rows.DELTA]
     bulk = out[rows.CUTOFF] < pruning.EDGE * delta
-    risk[bulk] = denoised(problem, delta[bulk], pruning.EDGE * delta[bulk], points[2, bulk])[0]
+    # By this noise the pruned risk is at its limit. With more, the rounding of δ would swamp the target.
+    delta = np.minimum(delta[bulk], 1e5 * problem.target.at(1))
+    risk[bulk] = denoised(problem, delta, pruning.EDGE * delta, points[2, bulk])[0]
     return plain(risk.reshape(shape))
 
 

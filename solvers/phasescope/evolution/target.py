@@ -116,7 +116,7 @@ class Target:
     def _blocks(self) -> Floats:
         from phasescope.numerics.blocks import build_blocks  # only solving needs Numba
 
-        return build_blocks(self.values)
+        return build_blocks(self.values, self.gamma)
 
     def workspace(self) -> "Workspace":
         """What a kernel needs for one call on this target."""

@@ -24,13 +24,27 @@ _RHO = 4.0
 _LARGEST_LEAF = 512
 
 
-def build_blocks(values: Floats) -> Floats:
-    """The tree of these descending values."""
+def _even_rule(count: float) -> Floats:
+    """The Gauss rule of `count` evenly spaced points that tile (−1, 1), as rows of nodes and weights."""
+    k = np.arange(1, WIDTH)
+    beside = k * np.sqrt((1 - (k / count) ** 2) / (4 * k * k - 1))
+    nodes, vectors = np.linalg.eigh(np.diag(beside, 1), UPLO="U")
+    return np.array([nodes, vectors[0] ** 2])
+
+
+# From this many points on, that rule is a cubic in (_MANY/count)², to rounding. These are its coefficients.
+_MANY = 64
+_SHARES = np.array([0.01, 0.25, 0.7, 1])
+_EVEN_RULE = np.polyfit(_SHARES, [_even_rule(_MANY / share**0.5).ravel() for share in _SHARES], 3)
+
+
+def build_blocks(values: Floats, gamma: float | None = None) -> Floats:
+    """The tree of these descending values. If they are a power law, its exponent `gamma` saves most work."""
     spans = np.empty((2 * values.size, 2), np.int64)
     count = _split(values, spans, np.empty((4096, 2), np.int64))
     blocks = np.zeros((count, SKIP + 1))
     blocks[:, START : STOP + 1] = spans[:count]
-    _fill_rules(values, blocks, np.empty((7, _LARGEST_LEAF)))
+    _fill_rules(values, gamma or 0.0, blocks, np.empty((7, _LARGEST_LEAF)))
     blocks[:, REACH] = _reach(values, *spans[:count].T)
     return blocks
 
@@ -85,7 +99,7 @@ def _split(values: Floats, spans: NDArray[np.int64], stack: NDArray[np.int64]) -
 
 
 @kernel
-def _fill_rules(values: Floats, blocks: Floats, scratch: Floats) -> None:
+def _fill_rules(values: Floats, gamma: float, blocks: Floats, scratch: Floats) -> None:
     """Give each block its rule: a leaf's from its values, and any other's from its two children's rules."""
     nodes, weights = scratch[0], scratch[1]
     for row in range(len(blocks) - 1, -1, -1):
@@ -93,8 +107,13 @@ def _fill_rules(values: Floats, blocks: Floats, scratch: Floats) -> None:
         start, stop = int(block[START]), int(block[STOP])
         high, low = values[start], values[stop - 1]
         block[CENTRE], block[RADIUS], block[SKIP] = (high + low) / 2, (high - low) / 2, row + 1
-        count = 0
-        if row + 1 < len(blocks) and blocks[row + 1, START] == start:
+        count, has_children = 0, row + 1 < len(blocks) and blocks[row + 1, START] == start
+        if gamma > 0 and stop - start >= _MANY and high < 1.05 * low:
+            if has_children:
+                block[SKIP] = blocks[int(blocks[row + 1, SKIP]), SKIP]
+            _power_law_rule(values, gamma, start, stop, block)
+            continue
+        if has_children:
             for _ in range(2):
                 child = blocks[int(block[SKIP])]
                 for k in range(int(child[SIZE])):
@@ -114,6 +133,21 @@ def _fill_rules(values: Floats, blocks: Floats, scratch: Floats) -> None:
         block[SIZE] = count
         for k in range(count):
             block[k], block[WEIGHTS + k] = nodes[k], weights[k]
+
+
+@inner
+def _power_law_rule(values: Floats, gamma: float, start: int, stop: int, block: Floats) -> None:
+    """Over a short stretch a power law is nearly linear in the rank, so a Gauss rule in the rank serves."""
+    count = stop - start
+    share = (_MANY / count) ** 2
+    for k in range(2 * WIDTH):
+        block[k] = 0.0
+        for power in range(len(_EVEN_RULE)):
+            block[k] = block[k] * share + _EVEN_RULE[power, k]
+    for k in range(WIDTH):
+        block[k] = values[0] * ((start + stop + 1 + count * block[k]) / 2) ** -gamma
+        block[WEIGHTS + k] *= count / values.size
+    block[SIZE] = WIDTH
 
 
 @reducing

@@ -102,13 +102,16 @@ def _tour(points: Floats) -> NDArray[np.intp] | None:
 
 
 def take_limit(points: Floats, out: Floats) -> None:
-    """Carry R, δ and b on from the λ that was solved to a smaller one. Each is constant, or a power of λ."""
+    """Carry R, δ and b on from the λ that was solved to a smaller one. Each is linear in λ, or a power."""
     small = points[1] < out[rows.DECAY]
     if small.any():
         powers = out[rows.RISK_DECAY : rows.CUTOFF_DECAY + 1, small]
         ratio = points[1, small] / out[rows.DECAY, small]
+        thirds = np.round(3 * powers) / 3  # the known laws have such powers, and rounding must not bend them
+        powers = np.where((abs(powers - thirds) < 1e-3) & (thirds != 0), thirds, powers)
         with np.errstate(divide="ignore"):
-            out[: rows.CUTOFF + 1, small] *= ratio ** (powers * (abs(powers) > 0.1))
+            factors = np.where(abs(powers) > 0.1, ratio**powers, 1 - powers * (1 - ratio))
+        out[: rows.CUTOFF + 1, small] *= factors
         # Exactly on a threshold, the slope in n grows without bound as λ falls.
         steep = (points[1] == 0) & (np.abs(out[rows.SLOPE]) > 1e100)
         out[rows.SLOPE, steep] *= np.inf

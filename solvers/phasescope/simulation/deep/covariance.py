@@ -12,7 +12,7 @@ from scipy.special import ndtr
 from phasescope.deep import settings
 from phasescope.deep.teacher import Teacher
 from phasescope.results import Result
-from phasescope.settings import Floats, quote
+from phasescope.settings import Floats, Refusal, quote
 from phasescope.simulation.campaign import run_campaign
 from phasescope.simulation.deep.network import BLOCK, Network, input_variances
 from phasescope.simulation.deep.trials import (
@@ -43,7 +43,7 @@ class EquivalenceTask:
 
     def __post_init__(self) -> None:
         if not isinstance(self.teacher, Teacher):
-            raise ValueError(f"teacher must be a Teacher; got {quote(self.teacher)}")
+            raise Refusal(f"teacher must be a Teacher; got {quote(self.teacher)}")
         vars(self).update(d=settings.D.check(self.d), inputs=settings.INPUTS.check(self.inputs))
         check_cost(self.cost(), "d, inputs or the depth")
         input_variances(self.teacher, self.d)
@@ -152,6 +152,7 @@ class Equivalence(Result):
     normal_quantiles: Floats = field(repr=False)
     quantiles: Floats = field(repr=False)
     """The output's quantiles, at the same probabilities as `normal_quantiles`."""
+    task: EquivalenceTask = field(repr=False)
 
     @classmethod
     def from_records(cls, task: EquivalenceTask, records: Records) -> "Equivalence":
@@ -174,6 +175,7 @@ class Equivalence(Result):
             normal_density=np.diff(ndtr(_EDGES)) / np.diff(_EDGES),
             normal_quantiles=_NORMAL_QUANTILES.copy(),
             quantiles=mean["quantiles"],
+            task=task,
         )
 
 
@@ -190,8 +192,26 @@ def equivalence(
 ) -> Equivalence:
     """Measure each layer's covariance and the output's law, in teachers whose layers all have d units.
 
-    The prediction is Ω₀ = Σ and Ω_ℓ = κ₁² W Ω_{ℓ−1} Wᵀ/d + κ*² I. Stored seeds are not run again.
-    The last four arguments are those of `run_campaign`.
+    The prediction of Cui, Krzakala and Zdeborová (ICML 2023) is Ω₀ = Σ and Ω_ℓ = κ₁² W Ω_{ℓ−1} Wᵀ/d + κ*² I.
+
+    Parameters
+    ----------
+    teacher : Teacher
+    seeds, d, inputs : int
+        The number of trials, of units in each layer, and of inputs that each covariance is measured on.
+    store, workers, scheduler, progress
+        As in `phasescope.simulation.campaign.run_campaign`. Stored seeds are not run again.
+
+    Returns
+    -------
+    Equivalence
+
+    Examples
+    --------
+    >>> from phasescope import deep
+    >>> teacher, _ = deep.build(deep.PRESETS["covariance_tanh"].values)
+    >>> deep.equivalence(teacher).discrepancy.round(3)
+    array([0.004, 0.005, 0.006])
     """
     task = EquivalenceTask(teacher, d, inputs)
     [records] = run_campaign(

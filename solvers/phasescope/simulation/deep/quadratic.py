@@ -1,5 +1,7 @@
 """Ridge, a kernel and a trained network with of order d² samples: experiment only, with no theory."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
@@ -66,7 +68,7 @@ class QuadraticTask:
         }
 
     @classmethod
-    def from_key(cls, key: Key) -> "QuadraticTask":
+    def from_key(cls, key: Key) -> QuadraticTask:
         """The task that has this key."""
         given = {each.name: key[each.name] for each in fields(cls)}
         given["samples"] = np.array(key["samples"].split(), dtype=float)
@@ -156,9 +158,10 @@ class QuadraticSamples(Result):
     """For each student, the test errors with a row for each trial."""
     penalties: dict[str, Floats] = field(repr=False)
     """For "ridge" and "kernel", the λ that the held-out samples chose, with a row for each trial."""
+    task: QuadraticTask = field(repr=False)
 
     @classmethod
-    def from_records(cls, task: QuadraticTask, records: Records) -> "QuadraticSamples":
+    def from_records(cls, task: QuadraticTask, records: Records) -> QuadraticSamples:
         """The result of whichever seeds `records` holds."""
         seeds, data = stack(records, task.layout())
         return cls(
@@ -168,6 +171,7 @@ class QuadraticSamples(Result):
             quartiles={name: np.quantile(data[name], [0.25, 0.75], axis=0) for name in STUDENTS},
             errors={name: data[name] for name in STUDENTS},
             penalties={name: data[f"{name}_penalty"] for name in ("ridge", "kernel")},
+            task=task,
         )
 
 
@@ -187,8 +191,27 @@ def quadratic_samples(
 ) -> QuadraticSamples:
     """Compare ridge, a kernel and a network trained with Adam, on a "relu" or "erf" teacher with one layer.
 
-    `QuadraticTask` describes a trial. Stored seeds are not run again. The last four arguments are
-    those of `run_campaign`.
+    With of order d² samples there is no theory, only this experiment of Cui, Krzakala and Zdeborová (ICML
+    2023). `QuadraticTask` describes a trial.
+
+    Parameters
+    ----------
+    activation : "relu" or "erf"
+    samples : array of int
+    seeds, d, teacher_width, student_width, epochs : int
+    store, workers, scheduler, progress
+        As in `phasescope.simulation.campaign.run_campaign`. Stored seeds are not run again.
+
+    Returns
+    -------
+    QuadraticSamples
+
+    Examples
+    --------
+    >>> from phasescope import deep
+    >>> run = deep.quadratic_samples("relu")
+    >>> bool(run.network[-1] < run.kernel[-1] < run.ridge[-1])
+    True
     """
     task = QuadraticTask(activation, samples, d, teacher_width, student_width, epochs)
     [records] = run_campaign(

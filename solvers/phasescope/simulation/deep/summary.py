@@ -1,5 +1,7 @@
 """Simulated errors over many trials, and the paired gap between two methods."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,8 +12,8 @@ from numpy.typing import ArrayLike
 from phasescope.deep import settings
 from phasescope.deep.teacher import Layer, Teacher
 from phasescope.deep.theory import MethodResult
-from phasescope.results import Result, plain
-from phasescope.settings import Floats
+from phasescope.results import BoolOrArray, FloatOrArray, Result, plain
+from phasescope.settings import Floats, Refusal
 from phasescope.simulation.campaign import SEEDS, run_campaign
 from phasescope.simulation.deep.curves import CurveTask
 from phasescope.simulation.deep.trials import Records, stack, standard_error
@@ -22,19 +24,20 @@ from phasescope.simulation.store import Store
 class Gap(Result):
     """The error of one method less that of another, as a mean over the trials that they share."""
 
-    alpha: Any
-    gap: Any
-    standard_error: Any
+    alpha: FloatOrArray
+    gap: FloatOrArray
+    standard_error: FloatOrArray
     trials: int
+    task: CurveTask = field(repr=False)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Simulation(MethodResult):
     """The test error of one method, as a mean over trials. It has the fields of `Prediction`, and more."""
 
-    standard_error: Any
+    standard_error: FloatOrArray
     """That of the mean; NaN for one trial. Points share their trials, so they err in the same direction."""
-    converged: Any
+    converged: BoolOrArray
     """Whether the fit converged in every trial."""
     trials: int
     seeds: tuple[int, ...] = field(repr=False)
@@ -45,7 +48,7 @@ class Simulation(MethodResult):
     task: CurveTask = field(repr=False)
 
     @classmethod
-    def from_records(cls, task: CurveTask, records: Records) -> "Simulation":
+    def from_records(cls, task: CurveTask, records: Records) -> Simulation:
         """The result of whichever seeds `records` holds."""
         seeds, flat = stack(records, task.layout())
         data = {name: values.reshape(len(seeds), *task.shape) for name, values in flat.items()}
@@ -64,7 +67,7 @@ class Simulation(MethodResult):
             task=task,
         )
 
-    def gap_to(self, other: "Simulation") -> Gap:
+    def gap_to(self, other: Simulation) -> Gap:
         """This method's error less that of `other`, usually the Bayes-optimal one, trial by trial.
 
         Both methods saw the same teacher and data, so most of the scatter cancels. Classifiers are
@@ -73,18 +76,18 @@ class Simulation(MethodResult):
         """
         regression = settings.METHODS["regression"]
         if (self.method in regression) != (other.method in regression):
-            raise ValueError(f"a gap needs two methods of one task; got {self.method} and {other.method}")
+            raise Refusal(f"a gap needs two methods of one task; got {self.method} and {other.method}")
         if self.task.data_key() != other.task.data_key():
-            raise ValueError("a gap needs two simulations with the same teacher and sizes")
+            raise Refusal("a gap needs two simulations with the same teacher and sizes")
         if other.task.alpha.size not in (1, self.task.alpha.size) or any(self.task.alpha != other.task.alpha):
-            raise ValueError("a gap needs two simulations with the same alpha")
+            raise Refusal("a gap needs two simulations with the same alpha")
         shared, mine, theirs = np.intersect1d(self.seeds, other.seeds, return_indices=True)
         if not shared.size:
-            raise ValueError("a gap needs two simulations with a seed in common")
+            raise Refusal("a gap needs two simulations with a seed in common")
         ours = self.paired_errors[mine]
         gaps = ours.reshape(shared.size, -1) - other.paired_errors[theirs].reshape(shared.size, -1)
         gaps = gaps.reshape(ours.shape)
-        return Gap(self.alpha, plain(gaps.mean(axis=0)), plain(standard_error(gaps)), shared.size)
+        return Gap(self.alpha, plain(gaps.mean(axis=0)), plain(standard_error(gaps)), shared.size, self.task)
 
 
 def simulate(
@@ -106,9 +109,30 @@ def simulate(
 ) -> Simulation:
     """Train `method` on data from real deep teachers, with a new teacher for each seed.
 
-    The first six arguments are those of `error`; "optimal" is the theory's best λ. Bayes-optimal
-    regression is ridge at its best λ, and Bayes-optimal classification is message passing.
-    Stored seeds are not run again. The last four arguments are those of `run_campaign`.
+    These are the experiments of Cui, Krzakala and Zdeborová (ICML 2023). Bayes-optimal regression is ridge
+    at its best λ, and Bayes-optimal classification is message passing.
+
+    Parameters
+    ----------
+    teacher, method, alpha, weight_decay, features, width_ratio
+        As in `error`; "optimal" is the theory's best λ.
+    seeds : int
+        The number of trials.
+    d, teacher_width_ratio, test_samples
+        The number of inputs, the teacher's width over d, and the size of the test set.
+    store, workers, scheduler, progress
+        As in `phasescope.simulation.campaign.run_campaign`. Stored seeds are not run again.
+
+    Returns
+    -------
+    Simulation
+
+    Examples
+    --------
+    >>> from phasescope import deep
+    >>> teacher, _ = deep.build({})
+    >>> deep.simulate(teacher, "ridge", alpha=[1, 2], d=20, seeds=2).errors.shape
+    (2, 2)
     """
     task = CurveTask(
         teacher,

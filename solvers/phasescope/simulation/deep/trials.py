@@ -9,7 +9,7 @@ import numpy as np
 
 from phasescope.deep import settings
 from phasescope.deep.teacher import Layer, Teacher
-from phasescope.settings import Floats
+from phasescope.settings import Floats, Refusal
 from phasescope.simulation.task import Cost, Key, Layout, Record
 
 Records = Mapping[int, Record] | Sequence[Record]
@@ -19,7 +19,7 @@ MAX_BYTES = 8e9
 MAX_SECONDS = 3600.0
 
 
-class CannotSimulate(ValueError):
+class CannotSimulate(Refusal):
     """The theory accepts these settings, but no simulation of this size can stand for them."""
 
 
@@ -79,7 +79,7 @@ def stack(records: Records, layout: Layout) -> tuple[tuple[int, ...], Record]:
     """The seeds in order, and each array of the layout with a first axis over them."""
     by_seed = records if isinstance(records, Mapping) else dict(enumerate(records))
     if not by_seed:
-        raise ValueError("records must hold at least one seed; got none")
+        raise Refusal("records must hold at least one seed; got none")
     seeds = tuple(sorted(by_seed))
     return seeds, {name: np.stack([by_seed[seed][name] for seed in seeds]) for name in layout}
 
