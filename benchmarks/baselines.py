@@ -9,7 +9,7 @@ from scipy.special import erfc
 Denoiser = Callable[[float, float], tuple[float, float]]
 
 
-def monte_carlo_denoiser(values: np.ndarray, samples: int = 3) -> Denoiser:
+def monte_carlo_denoiser(values: np.ndarray, width: int | None = None, samples: int = 3) -> Denoiser:
     """The quadratic network's (R, D) from a few fixed GOE matrices. Each δ is diagonalised only once."""
     d, target = values.size, np.diag(values)
     noise = np.random.default_rng(0).standard_normal((samples, d, d))
@@ -22,6 +22,7 @@ def monte_carlo_denoiser(values: np.ndarray, samples: int = 3) -> Denoiser:
             spectra[delta] = eigenvalues, values @ vectors**2
         eigenvalues, overlaps = spectra[delta]
         learned = np.maximum(eigenvalues - cutoff, 0)
+        learned[:, : d - (width or d)] = 0
         risk = power + np.mean(learned * (learned - 2 * overlaps))
         return risk, 2 * np.mean(learned * (eigenvalues - overlaps)) / delta**2
 
@@ -53,10 +54,11 @@ def risk_curve(
     n_eff: np.ndarray,
     weight_decay: float,
     start: tuple[float, float],
+    width: int | None = None,
 ) -> np.ndarray:
     """The risk at each n_eff. `start` is (δ, b) near the first solution."""
     kappa = 2 if network == "quadratic" else 1
-    denoise = monte_carlo_denoiser(values) if kappa == 2 else soft_threshold_denoiser(values)
+    denoise = monte_carlo_denoiser(values, width) if kappa == 2 else soft_threshold_denoiser(values)
 
     def equations(position: np.ndarray, a: float) -> list[float]:
         delta, cutoff = np.exp(position)

@@ -35,16 +35,16 @@ def milliseconds(call: Callable[[], object], repeats: int = 9) -> str:
     return f"{1e3 * seconds(call, repeats):.3g} ms"
 
 
-def baseline_seconds(problem: ps.Problem, run: int) -> float:
+def baseline_seconds(problem: ps.Problem, run: int, width: int | None = None) -> float:
     """The baseline's time for a point, over five stretches of the curve that are `run` points long.
 
     Each stretch starts from the exact solution at the point before it, and must stay near the exact curve.
     """
-    exact, total = ps.solve(problem, CURVE, DECAY), 0.0
+    exact, total = ps.solve(problem, CURVE, DECAY, width), 0.0
     for first in range(1, 200, 40):
         part, start = slice(first, first + run), (exact.delta[first - 1], exact.cutoff[first - 1])
         began = time.process_time()
-        risks = risk_curve(problem.network, problem.values, problem.noise, CURVE[part], DECAY, start)
+        risks = risk_curve(problem.network, problem.values, problem.noise, CURVE[part], DECAY, start, width)
         total += time.process_time() - began
         np.testing.assert_allclose(risks, exact.risk[part], rtol=0.2)
     return total / (5 * run)
@@ -66,6 +66,30 @@ def against_baselines() -> Iterator[Row]:
         )
         measured = f"{large / small:.1f}× ({1e3 * large:.2f} ms against {1e3 * small:.2f} ms)"
         yield f"{network}, that curve at d = 10⁶", "≤ 5× its time at d = 100", measured
+
+
+def narrow_networks() -> Iterator[Row]:
+    for d in 100, 400, 10**6:
+        problem = ps.Problem("quadratic", d)
+        full, *narrow = (
+            seconds(partial(ps.solve, problem, CURVE, DECAY, p)) for p in (None, 1, 8, 30, d // 2)
+        )
+        measured = f"{min(narrow) / full:.1f}× to {max(narrow) / full:.1f}×"
+        yield f"d = {d:,}, the curve at widths 1, 8, 30 and d/2", "≤ 4× its time at full width", measured
+    problem = ps.Problem("quadratic", 400)
+    theirs, ours = (
+        baseline_seconds(problem, 4, 30),
+        seconds(partial(ps.solve, problem, CURVE, DECAY, 30)) / 200,
+    )
+    yield "d = 400, width 30, a point of that curve", "≥ 40,000× the baseline", f"{theirs / ours:,.0f}×"
+
+    def width_map(d: int, gammas: Iterator[float]) -> None:
+        widths = np.geomspace(1, d, 128).round()[:, None]
+        ps.solve(ps.Problem("quadratic", d, next(gammas)), np.geomspace(0.1, 1e6, 128), DECAY, widths)
+
+    for d in 100, 400, 10**6:
+        took = milliseconds(partial(width_map, d, iter(np.linspace(1.01, 1.1, 5))), 5)
+        yield f"d = {d:,}, a 128 × 128 map over (n_eff, width) for a new γ", "≤ 200 ms", took
 
 
 def new_target(network: str, d: int, gammas: Iterator[float]) -> None:
@@ -152,6 +176,6 @@ def whole_processes() -> Iterator[Row]:
 if __name__ == "__main__":
     print("| what | target | measured |\n|---|---|---|")
     with threadpool_limits(1):
-        for section in (against_baselines, new_targets, other_calls, whole_processes):
+        for section in (against_baselines, narrow_networks, new_targets, other_calls, whole_processes):
             for row in section():
                 print("| " + " | ".join(row) + " |", flush=True)

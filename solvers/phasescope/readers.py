@@ -101,9 +101,14 @@ def read_spectrum(path: Any, column: Column = None, *, series: str | None = None
     series : str, optional
         Of several spectra below one another, the one to read, such as "model=a", or "all".
 
+    Returns
+    -------
+    array
+
     Examples
     --------
-    >>> read_spectrum(b"rank,eigenvalue\\n1,2.5\\n2,0.5")
+    >>> import phasescope as ps
+    >>> ps.read_spectrum(b"rank,eigenvalue\\n1,2.5\\n2,0.5")
     array([2.5, 0.5])
     """
     values, sentence = read_target(path, column, series=series)
@@ -165,9 +170,14 @@ def read_points(
     transpose : bool, optional
         Whether n, the risk and the error are the rows of the file, and not its columns.
 
+    Returns
+    -------
+    Points
+
     Examples
     --------
-    >>> read_points(b"samples,loss,val_loss\\n100,0.01,0.8\\n400,0.02,0.4", risk="val_loss").description
+    >>> import phasescope as ps
+    >>> ps.read_points(b"samples,loss,val_loss\\n100,0.01,0.8\\n400,0.02,0.4", risk="val_loss").description
     "2 points from the table: n from 'samples'; risk from 'val_loss'; no errors; not used: 'loss'"
     """
     if axis not in (None, "n", "n_eff"):

@@ -45,7 +45,15 @@ def test_broadcasting_and_tables():
     assert isinstance(single.error, float)
     assert found.error[1, 0, 2] == pytest.approx(single.error, rel=1e-12)
     assert not np.shares_memory(deep.error(MAIN, "ridge", alpha).alpha, alpha)
-    assert list(deep.error(MAIN, "bayes_regression", alpha).to_frame()) == ["method", "alpha", "error"]
+    assert list(deep.error(MAIN, "bayes_regression", alpha).to_frame()) == [
+        "method",
+        "alpha",
+        "error",
+        "layers",
+        "readout_variance",
+        "noise",
+        "input_spectrum",
+    ]
     assert deep.error(MAIN, "logistic", []).error.shape == (0,)
 
 

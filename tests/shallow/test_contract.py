@@ -78,11 +78,12 @@ def test_a_capability_works_or_is_refused_by_name(problem, capability):
 
 
 def test_trained_networks_follow_the_theory_and_are_stored(problem):
-    run, theory = ps.simulate(problem, 100, 1.0, workers=1), ps.solve(problem, 100, 1.0)
+    problem = problem.replace(d=100, gamma=1)  # where the built-in networks have shipped runs
+    run, theory = ps.simulate(problem, 300, 0.1, workers=1), ps.solve(problem, 300, 0.1)
     assert run.risks.size == problem.model.seeds
     assert abs(run.risk - theory.risk) < 3 * run.error + 0.03 * theory.risk
     counts = []
-    again = ps.simulate(problem, 100, 1.0, progress=lambda done, total: counts.append(done))
+    again = ps.simulate(problem, 300, 0.1, progress=lambda done, total: counts.append(done))
     assert np.array_equal(again.risks, run.risks)
     assert min(counts) == run.risks.size
 

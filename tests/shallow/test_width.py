@@ -163,7 +163,18 @@ def test_the_optimal_width_is_the_least_of_all(decay):
         ps.solve(problem, n_eff, decay, "optimal"),
         ps.solve(problem, n_eff[:, None], decay, range(1, 61)),
     )
-    np.testing.assert_allclose(best.risk, every.risk.min(axis=1), rtol=1e-7)
+    np.testing.assert_allclose(best.risk, every.risk.min(axis=1), rtol=1e-6)
+    # Of the widths that are equally good, it is the narrowest.
+    assert np.all(
+        best.width <= 1 + np.argmax(every.risk <= (1 + 1e-7) * every.risk.min(axis=1, keepdims=True), axis=1)
+    )
+
+
+def test_a_width_that_does_not_bind_changes_nothing():
+    problem = ps.Problem("quadratic", 200)
+    narrow, full = ps.solve(problem, 40, 1, 30), ps.solve(problem, 40, 1)
+    assert (narrow.width_limited, narrow.phase, narrow.risk) == (False, full.phase, pytest.approx(full.risk))
+    assert ps.solve(problem, 40, 1, "optimal").width <= 30
 
 
 def test_the_diagram_marks_where_the_width_binds():

@@ -94,7 +94,7 @@ def error(
     >>> from phasescope import deep
     >>> teacher = deep.Teacher([deep.Layer("tanh", gain=2)])
     >>> round(deep.error(teacher, "ridge", alpha=2).error, 3)
-    0.187
+    0.18
     """
     alphas, given, widths, shape = check_points(teacher, method, alpha, weight_decay, features, width_ratio)
     errors, penalties = _solve(teacher, method, features, alphas, given, widths)

@@ -128,7 +128,7 @@ def bayes_risk(problem: Problem, n_eff: ArrayLike, *, rough: bool = False) -> Fl
     --------
     >>> import phasescope as ps
     >>> round(ps.bayes_risk(ps.Problem("diagonal"), n_eff=100), 3)
-    0.14
+    0.11
     """
     samples, table = N_EFF.check_array(n_eff), _table(problem, rough)
     if table is None:

@@ -70,7 +70,7 @@ def samples_needed(
     >>> import phasescope as ps
     >>> needed = ps.samples_needed(ps.Problem("quadratic"), risk=0.01)
     >>> round(needed.n_eff), round(needed.weight_decay, 1)
-    (1140, 0.5)
+    (1298, 0.3)
     """
     asked = request(problem, 1.0, weight_decay, width)
     decays, widths = (row.reshape(asked.shape) for row in asked.points[1:])
@@ -149,7 +149,7 @@ def frontier(problem: Problem, compute: ArrayLike, weight_decay: ArrayLike | str
     >>> import phasescope as ps
     >>> best = ps.frontier(ps.Problem("quadratic"), compute=1e7)
     >>> best.width, round(best.n_eff)
-    (11, 91)
+    (10, 100)
     """
     asked = request(problem, 1.0, weight_decay, OPTIMAL)
     decays = asked.points[1].reshape(asked.shape)

@@ -41,9 +41,9 @@ def classify(problem: Problem, points: Floats, out: Floats) -> Classified:
     marks = np.empty((limited.size, 3))
     marks[:] = landmarks(problem, target.d)
     qualitative = limited.copy()
-    if points[2].min(initial=target.d) < target.d:
-        widths, index = np.unique(points[2], return_inverse=True)
-        marks[:] = np.array([landmarks(problem, width) for width in widths.tolist()])[index]
+    if limited.any():  # elsewhere the solution is that of full width, and so is its phase
+        widths, index = np.unique(points[2, limited], return_inverse=True)
+        marks[limited] = np.array([landmarks(problem, width) for width in widths.tolist()])[index]
         narrow: Width = model.require("width")
         qualitative &= narrow.on_peak(points[0], marks[:, 2]) | (out[FALLBACK] > 0)
     counts = np.empty((2, limited.size), np.int64)

@@ -87,7 +87,7 @@ def solve(
         λ. 0 is the limit from above.
     width : int, array, "optimal" or None
         The number of hidden units p of the quadratic network; None is full width. "optimal" is the
-        narrowest that has the least risk.
+        narrowest whose risk is the least, to the accuracy of 1e-6.
 
     Returns
     -------
@@ -131,7 +131,7 @@ def optimal(problem: Problem, n_eff: ArrayLike, width: ArrayLike | str | None = 
     --------
     >>> import phasescope as ps
     >>> round(ps.optimal(ps.Problem("quadratic"), n_eff=100).weight_decay, 2)
-    0.86
+    0.83
     """
     return solve(problem, n_eff, OPTIMAL, width)
 
@@ -156,7 +156,7 @@ def pruned_risk(
     --------
     >>> import phasescope as ps
     >>> round(ps.pruned_risk(ps.Problem("quadratic"), n_eff=29, weight_decay=0), 2)
-    0.81
+    0.7
     """
     points, shape = tuned_points(problem, n_eff, weight_decay, width)
     pruning: Pruning = problem.model.require("pruning")

@@ -15,6 +15,7 @@ from phasescope.settings import Floats
 
 _NEARBY = np.array([1, 0, 0.6, 0.8, 1.25, 1.6])  # factors on a locally best λ, where a better one may lie
 _WIDTH_STEP = 1.4  # between the widths of the first scan
+_TIE = 2e-7  # risks this close are equal, as far as the quadrature can tell
 
 
 def tuned_points(
@@ -94,8 +95,8 @@ def best_widths(risk_at: Callable[[Floats], Floats], least: Floats, most: Floats
     steps = 2 + int(np.log((most / least).max()) / np.log(_WIDTH_STEP))
     scan = np.rint(np.geomspace(least, most, steps, axis=1))
     found = risk_at(scan)
-    rises = np.diff(found, append=np.inf) > 1e-9 * found
-    first, lowest = rises.argmax(axis=1), _first_lowest(found)
+    stops_falling = (np.diff(found, append=np.inf) > -_TIE * found) & (np.diff(scan, append=np.inf) > 0)
+    first, lowest = stops_falling.argmax(axis=1), _first_lowest(found)
     starts = [lowest] if np.array_equal(_pick(scan, first), _pick(scan, lowest)) else [first, lowest]
     ends = [_close_in(risk_at, scan, found, start) for start in starts]
     widths, found = np.stack(ends, axis=-1)
@@ -119,7 +120,7 @@ def _close_in(risk_at: Callable[[Floats], Floats], widths: Floats, found: Floats
 
 
 def _first_lowest(found: Floats) -> np.ndarray:
-    return (found <= found.min(axis=1, keepdims=True) * (1 + 1e-9)).argmax(axis=1)
+    return (found <= found.min(axis=1, keepdims=True) * (1 + _TIE)).argmax(axis=1)
 
 
 def _pick(rows: Floats, columns: np.ndarray) -> Floats:

@@ -155,7 +155,7 @@ def simulate(
     >>> import phasescope as ps
     >>> run = ps.simulate(ps.Problem("quadratic"), n_eff=[30, 100], weight_decay=0.1)
     >>> run.risk.round(2), run.risks.shape
-    (array([0.32, 0.12]), (2, 8))
+    (array([0.35, 0.12]), (2, 8))
     """
     asked = request(problem, n_eff, weight_decay, width)
     problem.model.require("trainer")
