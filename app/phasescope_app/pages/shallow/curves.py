@@ -101,7 +101,7 @@ def _risk_axis(scene: Scene, whole: list[Mark], baselines: list[Mark], *, room_b
 def _places(scene: Scene, setup: Setup, stretch: float = 1) -> tuple[Floats, dict[str, Any]]:
     """The positions along the axis, and the library's arguments there, with n_eff times `stretch`."""
     x = (
-        whole_widths(scene.axis, setup.problem.d, POINTS)
+        whole_widths(scene.axis, setup.problem.d, scene.draft)
         if scene.along == "width"
         else scene.axis.nodes(POINTS)
     )

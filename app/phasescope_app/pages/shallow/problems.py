@@ -83,8 +83,12 @@ def width_of(scene: Scene, setup: Setup) -> Any:
     return scene.width if narrow else FULL
 
 
-def whole_widths(axis: Axis, d: int, count: int) -> Floats:
-    """At most `count` whole widths, and at least two, that span as much of an axis as lies from 1 to d."""
+def whole_widths(axis: Axis, d: int, draft: bool) -> Floats:
+    """At least two whole widths, which span as much of an axis as lies from 1 to d.
+
+    The library prepares each new width of a problem once, so the plots all take their widths from here.
+    """
+    count = 24 if draft else 128
     low = min(max(math.floor(axis.low), 1), d - 1)
     return np.unique(np.geomspace(low, min(max(math.ceil(axis.high), low + 1), d), count).round())
 

@@ -102,17 +102,18 @@ def _map(scene: Scene) -> Chart:
     [setup] = setups(scene)
     problem, count = setup.problem, diagram.COARSE if scene.draft else diagram.FINE
     x, y = scene.x_axis(scene.axis), scene.y_axis(axes(setup)["width"])
-    n_eff, widths = x.admitted(N_EFF).nodes(count), whole_widths(y, problem.d, count)
+    n_eff, widths = x.admitted(N_EFF).nodes(count), whole_widths(y, problem.d, scene.draft)
     grid = ps.solve(problem, n_eff, scene.weight_decay, widths[:, None])
     # The lowest risks fill only a sliver at full width, and the highest only the ridge.
     levels, every = risk_levels(np.quantile(grid.risk, [0.02, 0.99], method="nearest"), whole_decades=False)
     label = f"Risk at λ = {figure_text(scene.weight_decay)}"
     areas, bar = contour_map(x, y, np.asarray(grid.risk), levels, label, every=every, nodes=(n_eff, widths))
-    best = ps.solve(problem, n_eff, scene.weight_decay, OPTIMAL)
-    jumps = 1 + np.flatnonzero(
-        np.abs(np.diff(np.log(best.width))) > np.log(2.5)
-    )  # to the other side of the peak
-    places = np.insert(np.array([best.n_eff, best.width]), jumps, np.nan, axis=1)
+    if scene.draft:  # the best of the grid's widths will do
+        best = widths[np.argmin(grid.risk, axis=0)]
+    else:
+        best = np.asarray(ps.solve(problem, n_eff, scene.weight_decay, OPTIMAL).width)
+    jumps = 1 + np.flatnonzero(np.abs(np.diff(np.log(best))) > np.log(2.5))  # to the other side of the peak
+    places = np.insert(np.array([n_eff, best]), jumps, np.nan, axis=1)
     lines = [Line(places[0], places[1], "black", "Best width", "dashed", 1.3)]
     if problem.noise > 0:
         name = "Interpolation threshold"
@@ -167,7 +168,7 @@ def _compute(scene: Scene) -> Chart:
     marks: list[Mark] = []
     for width, colour in zip(_some_widths(problem.d), _WIDTH_COLOURS, strict=False):
         marks += _one_width(scene.but(width=width), inside, colour)
-    budgets = inside.nodes(24 if scene.draft else 80)
+    budgets = inside.nodes(16 if scene.draft else 80)
     best = ps.frontier(problem, budgets, scene.weight_decay)
     envelopes = [_envelope(best, "ink", "Envelope", "solid")]
     if scene.optimal:
