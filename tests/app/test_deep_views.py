@@ -220,6 +220,8 @@ def test_every_view_draws_for_any_settings(tmp_path_factory, values):
         assert not any(np.isnan(np.asarray(mark.y, float)).any() for mark in chart.series)
         if view.read:
             assert view.read(scene, chart.x.at(0.4), chart.y.at(0.4))
+        window = view.window.rounded((chart.x.at(-0.2), chart.x.at(0.3), chart.y.at(0.2), chart.y.at(1.3)))
+        assert_sound(view, view.chart(scene.but(**{view.window.name: window})))
 
 
 @pytest.mark.parametrize(

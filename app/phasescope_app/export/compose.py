@@ -91,7 +91,7 @@ def _read(upload: Upload, source: Any, choices: Values) -> Uploaded:
     except Question as question:
         keywords = {f"{upload.name}_{choice}": answers for choice, answers in question.choices.items()}
         raise Question(f"{name}: {question.doubt}", keywords) from None
-    except ValueError as error:
+    except Refusal as error:
         raise Refusal(f"{name}: {error}") from None
 
 

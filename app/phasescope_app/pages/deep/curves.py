@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
 from phasescope import deep
 from phasescope.deep.settings import ALPHA, OPTIMAL
 from phasescope.settings import Floats
-from phasescope_app.caches import cached_by_scene
+from phasescope_app.caches import cached, cached_by_scene
 from phasescope_app.charts.chart import Axis, Chart, Label, Line, Mark, Markers
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.page import Scene
@@ -99,7 +98,7 @@ def _curve(scene: Scene, method: str) -> "deep.Prediction":
     return _solve(model(scene), method, scene.axis, scene.weight_decay, width_ratio)
 
 
-@lru_cache(maxsize=128)
+@cached(128)
 def _solve(
     chosen: Model, method: str, axis: Axis, weight_decay: float | str, width_ratio: float
 ) -> "deep.Prediction":

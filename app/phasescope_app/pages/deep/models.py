@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from phasescope import deep
 from phasescope.deep.settings import BAYES_METHODS, OPTIMAL
-from phasescope.settings import Floats
+from phasescope.settings import Floats, Refusal
+from phasescope_app.caches import cached
 from phasescope_app.charts.chart import Line, Markers
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.page import Scene
@@ -21,7 +21,7 @@ from phasescope_app.pinning import pinned
 Heights = dict[str, tuple[Floats, Floats]]
 """The x and y of a curve for each method."""
 
-FAILURES = (ValueError, ArithmeticError)
+FAILURES = (Refusal, ArithmeticError)
 """What the library raises for settings that it refuses, and for a point that does not converge."""
 
 ERROR_LABELS = {"regression": "Mean squared test error", "classification": "Share of wrong test labels"}
@@ -98,11 +98,11 @@ def tab(scene: Scene) -> str:
 
 
 def model(scene: Scene) -> Model:
-    """Raises ValueError for a teacher whose variance leaves the library's limits."""
+    """Raises a Refusal for a teacher whose variance leaves the library's limits."""
     return _model(tuple((setting.name, scene.values[setting.name]) for setting in MODEL))
 
 
-@lru_cache(maxsize=64)
+@cached(64)
 def _model(values: tuple[tuple[str, Any], ...]) -> Model:
     return Model(*deep.build(dict(values)))
 

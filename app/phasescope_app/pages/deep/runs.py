@@ -83,14 +83,14 @@ def _pairs(scene: Scene, method: str) -> Iterator[tuple[Simulation, Simulation]]
 
 def _matching(scene: Scene, run: Simulation, along: str) -> list[int]:
     """The run's converged points whose other coordinates are the scene's."""
-    task, kept = run.task, run.converged.copy()
+    task, chosen = run.task, run.converged.copy()
     if task.width_ratio is not None:
-        kept &= task.width_ratio == scene.width_ratio
+        chosen &= task.width_ratio == scene.width_ratio
     if along == "weight_decay":
-        kept &= (task.alpha == scene.alpha) & (task.weight_decay is not None)
+        chosen &= (task.alpha == scene.alpha) & (task.weight_decay is not None)
     elif task.method not in BAYES_METHODS:
-        kept &= (OPTIMAL if task.weight_decay is None else task.weight_decay) == scene.weight_decay
-    return np.flatnonzero(kept).tolist()
+        chosen &= (OPTIMAL if task.weight_decay is None else task.weight_decay) == scene.weight_decay
+    return np.flatnonzero(chosen).tolist()
 
 
 def _runs(scene: Scene, method: str) -> list[Simulation]:
