@@ -123,7 +123,10 @@ def read_target(path: Any, column: Column = None, *, series: str | None = None) 
     table = table.transposed() if len(table) == 1 and table.header[1:] and column is None else table
     indices = _named(table, _INDEX) + [0] * bool(table.header[1:] and _starts_with_index(table))
     others = [at for at in range(len(table.header)) if at not in indices]
-    at = _column(table, "column", column, _named(table, _VALUE) or others * (len(others) == 1), indices)
+    # Below a line that says "value", another word is more likely a faulty first value than the header.
+    suspect = any(table.header) and any(re.fullmatch(_VALUE, line.strip().lower()) for line in table.skipped)
+    only = others if len(others) == 1 and not suspect else []
+    at = _column(table, "column", column, _named(table, _VALUE) or only, indices)
     if at is None:
         raise Question("it is unclear which column holds the spectrum", {"column": table.columns})
     rows, notes = _series(table, [*indices, at], series)
@@ -136,6 +139,13 @@ def read_target(path: Any, column: Column = None, *, series: str | None = None) 
         and re.search("[.,e]", "".join(cells[:99]))
     ):
         rows[0], notes = False, [_ZERO_AS_HEADER]
+    if (
+        table.header == ("",)
+        and len(cells) > 10
+        and cells[0] == str(len(cells) - 1)
+        and not cells[1].isdecimal()
+    ):
+        raise table.fault(at, 0, f"may count the values below it; delete the line, or write {cells[0]}.0")
     values = _numbers(table, at, rows, lambda values: values >= -largest_round_off(values), "is negative")
     if not (values > 0).any():
         raise Refusal("the spectrum has no value above 0")
@@ -185,7 +195,7 @@ def read_points(
     table = read_table(path)
     if min(table.frame.shape) < 2:
         raise Refusal("a slope needs two columns, n and the risk, and two different values of n")
-    if (transpose, n, risk) == (None, None, None) and len(table) <= 3 and not any(table.header):
+    if (transpose, n, risk) == (None, None, None) and len(table) <= 3 and not any(table.header[1:]):
         first = table.head()
         if _rises(first[0]) or not _rises(row[0] for row in first):
             raise Question("n may be the first column, or else the first row", {"transpose": (False, True)})
@@ -200,6 +210,7 @@ def read_points(
             table, used[2], rows & given, lambda values: values >= 0, "is negative"
         )
         bars = f"errors from {_label(table, used[2])}" + ("" if given[rows].all() else ", where given")
+    notes += ["all fitted as one series, though some share an n"] * (np.unique(sizes).size < sizes.size)
     log_n, log_risk = np.log(sizes), np.log(risks)
     if log_n.min() == log_n.max():
         raise Refusal(f"a slope needs two different values of n; there is only {sizes[0]:g}")
@@ -250,7 +261,7 @@ def _documented_order(table: Table) -> list[int]:
     if (
         len(order) > 3
         or (indexed and order[0] == 0)
-        or re.search(r"(?i)risk|loss|mse", "".join(table.skipped[-1:]))
+        or re.search(r"(?i)risk|loss|mse", " ".join(table.skipped))
     ):
         return []
     risk, *error = (table.numbers(at).real for at in order[1:])
@@ -279,7 +290,9 @@ def _column(
 
 def _named(table: Table, pattern: str) -> list[int]:
     """The columns whose whole name fits. Brackets hold units or settings, unless their words say more."""
-    ignored = rf"(?<=.)[(\[](?!.*(train|log|ln\b|{_SIMILAR['error']})).*|[\W_]"
+    ignored = (
+        rf"(?<=.)[(\[](?!.*(train|log|ln\b|thousand|million|param|[%×]|\b[km]\b|{_SIMILAR['error']})).*|[\W_]"
+    )
     return [
         at for at, name in enumerate(table.header) if re.fullmatch(pattern, re.sub(ignored, "", name.lower()))
     ]
@@ -295,7 +308,7 @@ def _similar(table: Table, role: str, taken: Sequence[int | None]) -> list[int]:
 
 def _starts_with_index(table: Table) -> bool:
     """Whether the first column holds row names, or counts the rows from 0 or 1."""
-    if any(table.header) and not table.header[0]:
+    if table.has_row_names:
         return True
     try:
         values = np.sort(table.numbers(0).real)
@@ -324,12 +337,12 @@ def _series(
         if (
             at not in (*used, *exempt)
             and frame[name].iat[0].__hash__
-            and 1 < frame[name].nunique() <= len(frame) / 2
+            and 1 < frame[name].nunique() < len(frame)
         ):
             groups, along = frame[name].unique(), frame.iloc[:, used[0]]
             pairs = frame.groupby([name, along]).ngroups
             words = all(re.search(r"[^\W\de]", str(group)) for group in groups)
-            if pairs > len(groups) and (words or pairs > along.nunique()):
+            if pairs > len(groups) and (words or (pairs > along.nunique() and len(groups) <= len(frame) / 2)):
                 marks.append([f"{name}={str(cell).strip()}" for cell in frame[name]])
     if choice == "all" or (choice is None and not marks):
         return np.ones(len(frame), bool), ["all series together"] * bool(marks)

@@ -24,11 +24,14 @@ _EXACT_DIGITS = {"float_precision": "round_trip"} if NumpyVersion(pd.__version__
 
 _GROUPED = r"[1-9]\d{0,2}(?:[%s'’ \xa0\u202f]\d{3})+"  # a whole number with thousands marks
 _REAL = rf"[+−-]?(?:(?:{_GROUPED % '.,'}|\d+)(?:[.,]\d+|\.)?|[.,]\d+)(?:e[+−-]?\d+)?"
-_NUMBER = re.compile(rf"{_REAL}|\({_REAL}[+-][\d.e+-]+j\)", re.I)
+_NUMBER = re.compile(rf"{_REAL}|\(?{_REAL}[+-][\d.e+-]+[ij]\)?", re.I)
 _MISSING = re.compile(r"nan|#?n/?a|null|none|[-–]|", re.I)
-_MEANT_AS_NUMBER = re.compile(r"\W{0,2}\d[\W\de]*\w?|(\w+[ (])?\d+[.,]\d+( \w+|\))?|#\S+|-?inf|n/?an?|", re.I)
+_MEANT_AS_NUMBER = re.compile(
+    r"\W{0,2}\d[\W\de]*\w?|(\w+[ (])?\d+[.,]\d+( \w+|\))?|#\S+[!?]|#n/a|-?inf|n/?an?|", re.I
+)
+_COLOUR = r"(?i:[\da-f]{6,8}|(?=\d*[a-f])[\da-f]{3})[,;\t ]"
 # Comments, but not #DIV/0! or the colour #aa33cc; Markdown's rules and fences; Excel's hint at the separator.
-_COMMENT = re.compile(r'\s*(#(?!N/A|[A-Z/0]+[!?]|[\da-fA-F]{6}\b)|%|//|```|[-=|:+ ]{3,}$|"?sep=)')
+_COMMENT = re.compile(rf'\s*(#(?!N/A|[A-Z/0]+[!?]|{_COLOUR})|%|//|```|[-=|:+ ]{{3,}}$|"?sep=)')
 _UNITS = re.compile(r"[\s,;-]*([(\[][^()\[\]\d]*[)\]][\s,;-]*)+$|-([,;\t]-)+$")
 _PRINTOUT = re.compile(r"\[\s*-?\d+\.|^\s*\[\d+,|^\s*\[\d+\] +-?\d|^(Name: .*)?dtype: ")
 _SUMMARY = re.compile(r'[\s"|,;]*(grand )?(total|sum|mean|average)\b', re.I)
@@ -57,15 +60,17 @@ class Table:
             for at, name in enumerate(self.header)
         )
 
+    @property
+    def has_row_names(self) -> bool:
+        return any(self.header) and self.header[0] in ("", "index")
+
     def head(self, rows: int = 5) -> list[list[str]]:
         """The first rows, as text."""
         return self.frame.head(rows).astype(object).map(str).to_numpy().tolist()
 
     def transposed(self) -> "Table":
         """The table whose columns are these rows. The first column names them if it holds row names."""
-        labelled = not _NUMBER.fullmatch(str(self.frame.iat[0, 0])) or (
-            any(self.header) and not self.header[0]
-        )
+        labelled = not _NUMBER.fullmatch(str(self.frame.iat[0, 0])) or self.has_row_names
         frame = self.frame.set_index(self.frame.columns[0]) if labelled else self.frame.reset_index(drop=True)
         return replace(_from_frame(frame.T.reset_index(drop=True)), skipped=self.skipped, name=self.name)
 
@@ -95,7 +100,11 @@ class Table:
         for row, cell in enumerate(map(str.strip, cells)):
             plain = grouped.sub(lambda whole: re.sub(r"\D", "", whole[0]), cell).replace("−", "-")
             try:
-                values[row] = np.nan if _MISSING.fullmatch(cell) else complex(plain.replace(",", "."))
+                values[row] = (
+                    np.nan
+                    if _MISSING.fullmatch(cell)
+                    else complex(re.sub("i$", "j", plain.replace(",", ".")))
+                )
             except ValueError:
                 raise self.fault(column, row, "is not a number") from None
         return values
@@ -172,8 +181,13 @@ def _parse(source: Any) -> Table:
 
 
 def _from_object(data: Any) -> Table:
-    if isinstance(data, dict) and "data" in data:  # pandas' JSON with the orient "split" or "table"
-        data = pd.DataFrame(data["data"], columns=data.get("columns"))
+    if isinstance(data, dict) and (lists := [each for each in data.values() if isinstance(each, list)]):
+        if {"columns", "data"} <= data.keys():  # pandas' orient="split"
+            data = pd.DataFrame(data["data"], columns=data["columns"])
+        elif len(lists) == 1 and all(isinstance(each, dict) for each in lists[0]):  # records among settings
+            data = lists[0]
+        else:
+            data = {name: str(each) if isinstance(each, dict) else each for name, each in data.items()}
     elif hasattr(data, "__array__") and not isinstance(data, pd.Series | pd.DataFrame):
         data = np.atleast_1d(np.squeeze(data))
         data = data.astype(data.dtype.newbyteorder("="))
@@ -192,7 +206,10 @@ def _from_frame(frame: pd.DataFrame) -> Table:
 
 def _from_text(text: str) -> Table:
     """Delimited text. Its first lines tell the separator and where the rows start, and pandas reads those."""
-    every = ["", *(re.sub(r"(?<=\d)[ \t]+# .*", "", text) if " # " in text else text).splitlines()]
+    every = [
+        "",
+        *(re.sub(r"(?<=\d)[ \t]+# [^,;\t\n]*(?=\n|$)", "", text) if " # " in text else text).splitlines(),
+    ]
     filled = [at for at, line in enumerate(every) if line.strip(" \t,;|\xa0\x1a")]
     lines = [
         at
@@ -223,7 +240,8 @@ def _from_text(text: str) -> Table:
     )
     if len(rows) == 1 and not header:  # a lone row may be far too wide for a frame
         cells = _split(rows[0], separator)
-        name = "" if _MEANT_AS_NUMBER.fullmatch(cells[0]) or _NUMBER.fullmatch(cells[0]) else cells.pop(0)
+        value_first = _MEANT_AS_NUMBER.fullmatch(cells[0]) or _NUMBER.fullmatch(cells[0])
+        name = "" if value_first and not _has_row_name(rows[0], len(cells)) else cells.pop(0)
         return replace(_from_frame(pd.DataFrame({name: cells}, dtype=object)), skipped=skipped)
     width = max(len(header), width)
     if width > MAX_COLUMNS or width * len(rows) > MAX_CELLS:
@@ -254,6 +272,11 @@ def _split(line: str, separator: str) -> list[str]:
     """The cells of a line, without empty ones at its end."""
     line = " ".join(line.split()) if separator == " " else line.rstrip(separator + " ")
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+
+
+def _has_row_name(row: str, width: int) -> bool:
+    """R quotes a row's name, even if it is a number, but not its values."""
+    return row[0] == '"' and row.count('"') < 2 * width
 
 
 def _share_of_numbers(cells: list[str]) -> float:
@@ -303,9 +326,11 @@ def _header(line: str, row: str, width: int, separator: str) -> list[str]:
         return []
     names = _split(bare, separator)
     if bare != line and len(names) != width:  # in a comment, the names often have another separator
-        names = re.findall(r"[^,;\s]+", bare)
-    # R quotes its row names and pandas indents its header, and neither names that column.
-    if len(names) == width - 1 > 0 and (row[0] == '"' or line[0] == " " != row[0]):
+        names = re.findall(r"[^,;\s]+(?: \(.*?\))?", bare)
+    # R leaves the column of row names out of its header. So does pandas, which indents the header instead.
+    if len(names) == width - 1 > 0 and (_has_row_name(row, width) or line[0] == " " != row[0]):
         names = ["", *names]
+    if names[1:] and not names[0] and names[1].isdecimal():  # pandas' index, beside columns with no names
+        names[0] = "index"
     fits = len(names) == width or (len(names) > width and separator != " " and bare == line)
     return ["" if name.isdecimal() else name for name in names] if fits else []
