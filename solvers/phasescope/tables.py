@@ -26,12 +26,14 @@ _GROUPED = r"[1-9]\d{0,2}(?:[%s'’ \xa0\u202f]\d{3})+"  # a whole number with t
 _REAL = rf"[+−-]?(?:(?:{_GROUPED % '.,'}|\d+)(?:[.,]\d+|\.)?|[.,]\d+)(?:e[+−-]?\d+)?"
 _NUMBER = re.compile(rf"{_REAL}|\(?{_REAL}[+-][\d.e+-]+[ij]\)?", re.I)
 _MISSING = re.compile(r"nan|#?n/?a|null|none|[-–]|", re.I)
+# A cell such as 1.2.3, "about 3.5" or #DIV/0!, which must be reported and not taken for a header.
 _MEANT_AS_NUMBER = re.compile(
     r"\W{0,2}\d[\W\de]*\w?|(\w+[ (])?\d+[.,]\d+( \w+|\))?|#\S+[!?]|#n/a|-?inf|n/?an?|", re.I
 )
 _COLOUR = r"(?i:[\da-f]{6,8}|(?=\d*[a-f])[\da-f]{3})[,;\t ]"
 # Comments, but not #DIV/0! or the colour #aa33cc; Markdown's rules and fences; Excel's hint at the separator.
 _COMMENT = re.compile(rf'\s*(#(?!N/A|[A-Z/0]+[!?]|{_COLOUR})|%|//|```|[-=|:+ ]{{3,}}$|"?sep=)')
+# A row of units such as "-,(a.u.)"; an array as NumPy, R or pandas prints it; a spreadsheet's last row.
 _UNITS = re.compile(r"[\s,;-]*([(\[][^()\[\]\d]*[)\]][\s,;-]*)+$|-([,;\t]-)+$")
 _PRINTOUT = re.compile(r"\[\s*-?\d+\.|^\s*\[\d+,|^\s*\[\d+\] +-?\d|^(Name: .*)?dtype: ")
 _SUMMARY = re.compile(r'[\s"|,;]*(grand )?(total|sum|mean|average)\b', re.I)
