@@ -1,6 +1,6 @@
 """The trainers against their peers, on one core, on the same data and at a relative duality gap of 1e-6.
 
-    python benchmarks/training.py [diagonal] [quadratic] [scale]
+    python benchmarks/training.py [diagonal] [quadratic] [narrow] [scale]
 
 A peer that has not met the gap when it is stopped gives a lower bound, marked ≥.
 """
@@ -18,10 +18,11 @@ from threadpoolctl import threadpool_limits
 import phasescope as ps
 from phasescope.networks.diagonal.training import descent, lasso
 from phasescope.networks.diagonal.training.data import draw_regression
-from phasescope.networks.quadratic.training import convex
+from phasescope.networks.quadratic.training import convex, factored
 from phasescope.networks.quadratic.training.certificate import Certificate
 from phasescope.networks.quadratic.training.data import Samples
-from phasescope.networks.quadratic.training.measurements import rank_one_adjoint
+from phasescope.networks.quadratic.training.expansion import NetworkLoss
+from phasescope.networks.quadratic.training.measurements import RankOne
 from phasescope.simulation.shallow import Training
 
 GAP = 1e-6
@@ -48,6 +49,16 @@ QUADRATIC = [
     (20, 20000, 0.02),
     (20, 20000, 300),
     (200, 20, 0.5),
+]
+# (d, n_eff, λ, width)
+NARROW = [
+    *[(100, 100, 0.1, width) for width in (1, 3, 10, 30, 70)],
+    *[(100, 40, 0.01, width) for width in (2, 7, 20)],
+    (100, 12, 0.01, 8),
+    (100, 5, 0.1, 20),
+    (100, 30, 1, 10),
+    (100, 1000, 0.1, 10),
+    (400, 66, 0.04, 12),
 ]
 
 
@@ -100,59 +111,72 @@ def diagonal_row(problem, n_eff, weight_decay):
     return ours, *min(lasso_peers(drawn, weight_decay, minimum), key=lambda peer: peer[1])
 
 
-def lbfgs(inputs, labels, weight_decay, limit):
-    """L-BFGS on W, with p = d. The time spent on checking its gap is not counted."""
-    n, d = inputs.shape
-    root = math.sqrt(d)
-    certificate = Certificate(weight_decay, GAP, n, labels @ labels, rank_one_adjoint(inputs, labels) / root)
-    state = {"checking": 0.0, "met": False}
+def lbfgs(inputs, labels, weight_decay, initial, limit, has_arrived):
+    """SciPy's L-BFGS on W, until `has_arrived(S, r, relative gradient)`. That check's time is not counted."""
+    (width, d), state = initial.shape, {"checking": 0.0, "met": False}
+    scale, decay = d * math.sqrt(width), weight_decay * math.sqrt(d / width)
 
     def objective(flat):
-        weights = flat.reshape(d, d)
+        weights = flat.reshape(width, d)
         hidden, power = inputs @ weights.T, flat @ flat
-        residual = labels - (np.einsum("ij,ij->i", hidden, hidden) - power) / (d * root)
+        residual = labels - (np.einsum("ij,ij->i", hidden, hidden) - power) / scale
         hidden *= residual[:, None]
-        gradient = (
-            -4 / (d * root) * (hidden.T @ inputs - residual.sum() * weights) + 2 * weight_decay * weights
-        )
-        state.update(weights=weights.copy(), residual=residual)
-        return residual @ residual + weight_decay * power, gradient.ravel()
+        gradient = 2 * decay * weights - 4 / scale * (hidden.T @ inputs - residual.sum() * weights)
+        state.update(weights=weights.copy(), residual=residual, gradient=gradient)
+        return residual @ residual + decay * power, gradient.ravel()
 
     def check(_):
-        now = time.process_time()
+        now, norm, root = time.process_time(), np.linalg.norm, math.sqrt(width * d)
         weights, residual = state["weights"], state["residual"]
-        image = rank_one_adjoint(inputs, residual) / root
-        state["met"] = certificate.gap(weights.T @ weights / d, image, residual @ residual) <= GAP
+        terms = 4 / root * norm(weights) * (weight_decay * d / 2 + norm(residual))
+        state["met"] = has_arrived(weights.T @ weights / root, residual, norm(state["gradient"]) / terms)
         late = now - start - state["checking"] > limit
         state["checking"] += time.process_time() - now
         if state["met"] or late:
             raise StopIteration
 
-    initial = np.random.default_rng(0).standard_normal(d * d)
     options = {"maxiter": 10**6, "maxfun": 10**6, "ftol": 0, "gtol": 0}
     start = time.process_time()
-    minimize(objective, initial, jac=True, method="L-BFGS-B", callback=check, options=options)
+    minimize(objective, initial.ravel(), jac=True, method="L-BFGS-B", callback=check, options=options)
     return "L-BFGS", time.process_time() - start - state["checking"], state["met"]
 
 
 def quadratic_row(problem, n_eff, weight_decay):
-    samples = Samples(problem.values, problem.noise, round(n_eff * problem.d), seed=0)
+    d, samples = problem.d, Samples(problem.values, problem.noise, round(n_eff * problem.d), seed=0)
     inputs, labels = samples.whole()
     fit, ours = timed(lambda: convex.train(samples, weight_decay, GAP))
     assert fit.gap <= GAP
-    return ours, *lbfgs(inputs.astype(np.float64), labels, weight_decay, PATIENCE * ours)
+    network = RankOne(inputs)
+    certificate = Certificate.of(network, labels, weight_decay, GAP)
+
+    def has_arrived(matrix, residual, _):
+        return certificate.gap(matrix, network.adjoint(residual), residual @ residual) <= GAP
+
+    initial = np.random.default_rng(0).standard_normal((d, d))
+    return ours, *lbfgs(inputs.astype(float), labels, weight_decay, initial, PATIENCE * ours, has_arrived)
+
+
+def narrow_row(problem, n_eff, weight_decay, width=3):
+    """From the same random directions, to the same gradient. Our time includes the convex certificate."""
+    samples = Samples(problem.values, problem.noise, round(n_eff * problem.d), seed=0)
+    inputs, labels = samples.whole()
+    initial = np.random.default_rng(0).standard_normal((width, problem.d))
+    fit, ours = timed(lambda: factored.train(NetworkLoss(samples), initial, weight_decay, GAP))
+    assert fit.gradient <= GAP
+    return ours, *lbfgs(
+        inputs.astype(float), labels, weight_decay, initial, PATIENCE * ours, lambda *state: state[2] <= GAP
+    )
 
 
 def compare(network, cases, row, target):
     row(ps.Problem(network, 20), 10, 1e-3)  # compiles
-    print(f"\n| {network}: d | n_eff | λ | phase | ours, ms | fastest peer, ms | target | measured |")
+    print(f"\n| {network}: d | n_eff | λ | width | ours, ms | fastest peer, ms | target | measured |")
     print("|---|---|---|---|---|---|---|---|")
-    for d, n_eff, weight_decay in cases:
-        problem = ps.Problem(network, d)
-        ours, peer, theirs, met = row(problem, n_eff, weight_decay)
-        phase, bound = ps.solve(problem, n_eff=n_eff, weight_decay=weight_decay).phase, "" if met else "≥ "
+    for d, n_eff, weight_decay, *width in cases:
+        ours, peer, theirs, met = row(ps.Problem(network, d), n_eff, weight_decay, *width)
+        bound = "" if met else "≥ "
         print(
-            f"| {d} | {n_eff:g} | {weight_decay:g} | {phase} | {1e3 * ours:.4g} "
+            f"| {d} | {n_eff:g} | {weight_decay:g} | {width[0] if width else 'full'} | {1e3 * ours:.4g} "
             f"| {bound}{1e3 * theirs:.5g} ({peer}) | {target}× | {bound}{theirs / ours:.1f}× |",
             flush=True,
         )
@@ -187,9 +211,11 @@ def main(parts):
             compare("diagonal", DIAGONAL, diagonal_row, 2)
         if "quadratic" in parts:
             compare("quadratic", QUADRATIC, quadratic_row, 3)
+        if "narrow" in parts:
+            compare("quadratic", NARROW, narrow_row, 3)
         if "scale" in parts:
             scale()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["diagonal", "quadratic", "scale"])
+    main(sys.argv[1:] or ["diagonal", "quadratic", "narrow", "scale"])

@@ -89,6 +89,7 @@ class Minimum:
     weights: Callable[[], Floats]
     target: Callable[[], Floats]
     gradient: float | None = None  # its relative norm, where the problem is not convex
+    unique: bool | None = None  # None if `Trainer.unique` can tell from the values
 
 
 class Trainer(Protocol):

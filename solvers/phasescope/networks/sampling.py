@@ -8,9 +8,12 @@ Singles = NDArray[np.float32]
 ROUNDING = 1e-11  # of a residual, relative to the labels
 
 
-def generator(seed: int, d: int, n: int, part: int = 0) -> np.random.Generator:
-    """Random numbers that are independent between sizes, and shared between values of γ, Δ and λ."""
-    words = (d, n >> 64, n >> 32 & 0xFFFFFFFF, n & 0xFFFFFFFF, part)
+def generator(seed: int, d: int, n: int, part: int = 0, width: int | None = None) -> np.random.Generator:
+    """Random numbers that are independent between sizes, and shared between values of γ, Δ and λ.
+
+    The data are drawn with no `width`. With one, these are the starting weights of a narrow network.
+    """
+    words = (d, n >> 64, n >> 32 & 0xFFFFFFFF, n & 0xFFFFFFFF, part, *([width] if width else []))
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=words)))
 
 

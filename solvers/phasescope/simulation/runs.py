@@ -75,6 +75,8 @@ class Run(Result):
         )
         certified = gaps <= task.tolerance
         converged = certified | (gradients <= task.tolerance)
+        inferred = task.trainer.unique(task, eigenvalues)
+        unique = [record.get("unique", guess) for record, guess in zip(records, inferred, strict=True)]
         good = risks[converged]
         return cls(
             n_eff=task.samples / float(task.problem.samples(1)),
@@ -85,7 +87,7 @@ class Run(Result):
             risks=risks,
             gaps=gaps,
             converged=converged,
-            unique=task.trainer.unique(task, eigenvalues),
+            unique=np.array(unique, np.bool_),
             width=task.units,
             certified=certified,
             gradients=gradients,
@@ -120,15 +122,19 @@ class Run(Result):
 
         For an array of points, `at` is the index of one.
         """
-        task = self._tasks[at]
-        if isinstance(task, np.ndarray):
+        try:
+            task = self._tasks[at]
+        except IndexError:
+            task = None
+        if task is None or isinstance(task, np.ndarray):
             raise Refusal(
                 f"at must be the index of one point in the shape {self._tasks.shape}; got {quote(at)}"
             )
         seed = _SEED.check(seed)
         task.check_size()
         minimum = task.trainer.train(task, seed)
-        return Trained(seed, minimum.risk, minimum.gap, minimum.weights(), minimum.target(), task)
+        gradient = math.nan if minimum.gradient is None else minimum.gradient
+        return Trained(seed, minimum.risk, minimum.gap, gradient, minimum.weights(), minimum.target(), task)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -156,8 +162,11 @@ class Trained:
 
     Attributes
     ----------
+    risk, gap, gradient
+        This seed's entries in the `Run`.
     weights
         θ for the diagonal network. For the quadratic one it is W, of shape (p, d), with S = WᵀW/√(pd).
+        The rows of W are rotated to be orthogonal, which changes no output, and dead units are zero.
     target
         θ* or S*.
     """
@@ -165,6 +174,7 @@ class Trained:
     seed: int
     risk: float
     gap: float
+    gradient: float
     weights: Floats = field(repr=False)
     target: Floats = field(repr=False)
     _task: Training = field(repr=False)
@@ -176,7 +186,9 @@ class Trained:
         many rows of an equivalent problem.
         """
         task, d = self._task, self._task.problem.d
-        needed = 32 * task.samples * d * (1 if task.measurements == "network" else d)
+        needed = 32 * (
+            task.samples * d if task.measurements == "network" else min(task.samples, d * (d + 1) // 2) * d**2
+        )
         if needed > psutil.virtual_memory().total:
             raise Refusal(
                 f"the {task.samples:,} samples need {needed / 1e9:.3g} GB, more than this machine has"

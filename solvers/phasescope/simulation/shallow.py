@@ -109,7 +109,10 @@ class Training:
         eigenvalues = np.zeros(self.problem.d, np.float32)
         eigenvalues[: minimum.values.size] = np.sort(minimum.values)[::-1]
         record = {"risk": np.array(minimum.risk), "gap": np.array(minimum.gap), "eigenvalues": eigenvalues}
-        return record if minimum.gradient is None else record | {"gradient": np.array(minimum.gradient)}
+        of_a_narrow_network = {"gradient": minimum.gradient, "unique": minimum.unique}
+        return record | {
+            name: np.array(value) for name, value in of_a_narrow_network.items() if value is not None
+        }
 
 
 def simulate(

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phasescope.networks.capabilities import Minimum
-from phasescope.networks.quadratic.training import convex, costs
+from phasescope.networks.quadratic.training import costs
 from phasescope.networks.quadratic.training.data import Samples
 from phasescope.networks.quadratic.training.fit import MatrixFit
 from phasescope.networks.quadratic.training.measurements import draw_gaussian
+from phasescope.networks.sampling import generator
 from phasescope.settings import Floats
 from phasescope.simulation.task import Cost
 
@@ -21,16 +23,28 @@ if TYPE_CHECKING:
 
 
 def train(task: Training, seed: int) -> Minimum:
-    values, noise, d = task.problem.values, task.problem.noise, task.problem.d
-    if task.units < d:
-        raise NotImplementedError("narrow networks cannot be trained yet")
+    from phasescope.networks.quadratic.training import convex, factored  # stored results need no Numba
+    from phasescope.networks.quadratic.training.expansion import GaussianLoss, NetworkLoss
+
+    values, noise, d, n = task.problem.values, task.problem.noise, task.problem.d, task.samples
+    loss: GaussianLoss | NetworkLoss
     if task.measurements == "gaussian":
-        gaussian, labels = draw_gaussian(values, noise, task.samples, seed)
-        fit = convex.train_gaussian(gaussian, labels, task.weight_decay, task.tolerance)
+        loss = GaussianLoss(*draw_gaussian(values, noise, n, seed))
     else:
-        fit = convex.train(Samples(values, noise, task.samples, seed), task.weight_decay, task.tolerance)
+        loss = NetworkLoss(Samples(values, noise, n, seed))
+    narrow = task.units < d
+    if narrow:
+        start = generator(seed, d, n, width=task.units).standard_normal((task.units, d))
+        fit = factored.train(loss, start, task.weight_decay, task.tolerance)
+    elif isinstance(loss, GaussianLoss):
+        fit = convex.train_gaussian(loss.measurements, loss.labels, task.weight_decay, task.tolerance)
+    else:
+        fit = convex.train(loss.samples, task.weight_decay, task.tolerance)
     risk = float(np.sum((fit.matrix - np.diag(values)) ** 2)) / d
-    return Minimum(risk, fit.values, fit.gap, lambda: _first_layer(fit, d), lambda: np.diag(values))
+    minimum = Minimum(
+        risk, fit.values, fit.gap, lambda: _first_layer(fit, task.units), lambda: np.diag(values)
+    )
+    return replace(minimum, gradient=fit.gradient, unique=fit.unique) if narrow else minimum
 
 
 def _first_layer(fit: MatrixFit, width: int) -> Floats:
@@ -54,10 +68,13 @@ def data(task: Training, seed: int) -> tuple[Floats, Floats]:
 
 
 def unique(task: Training, values: Floats) -> NDArray[np.bool_]:
-    """A minimum of rank r lies on a face of r(r + 1)/2 dimensions, and the data fix only n of them."""
+    """A minimum of rank r lies on a face of r(r + 1)/2 dimensions, and the data fix only n of them.
+
+    This holds at full width. A narrow network has too few units to span that face, so its records say.
+    """
     rank = np.count_nonzero(values, axis=1)
     return rank * (rank + 1) // 2 <= float(task.samples)
 
 
 def cost(task: Training) -> Cost:
-    return costs.estimate(task.problem, task.samples, task.weight_decay, task.measurements)
+    return costs.estimate(task.problem, task.samples, task.weight_decay, task.measurements, task.units)

@@ -22,7 +22,7 @@ def _shallow(key: Key) -> tuple[Key, Layout]:
     from phasescope.networks import NETWORKS
     from phasescope.simulation.shallow import Training
 
-    layout = {"risk": (), "gap": (), "gradient": (), "eigenvalues": (key["d"],)}
+    layout = {"risk": (), "gap": (), "gradient": (), "unique": (), "eigenvalues": (key["d"],)}
     if key["network"] not in NETWORKS:
         return key, layout
     # A key holds only the digest of a measured spectrum, so a power law stands in for it here.
@@ -52,8 +52,8 @@ _KINDS: dict[str, Callable[[Key], tuple[Key, Layout]]] = {
 }
 """Each rebuilds a key's task, and returns the task's own key and the shapes of its arrays."""
 _RECIPE = 1
-_FLAGS = {"converged"}
-_OPTIONAL = {"gradient"}  # only a narrow network has one
+_FLAGS = {"converged", "unique"}
+_OPTIONAL = {"gradient", "unique"}  # only a narrow network has these
 _MAY_BE_INFINITE = {"gap", "gradient", "network", "weight_decay"}  # a diverged fit; an endless best λ
 
 

@@ -19,14 +19,16 @@ _NEGLIGIBLE = 1e-16  # a penalty, relative to the one at which S vanishes
 
 
 class Certificate:
-    """For `rows` labels y, with `power` = ‖y‖² and `image` = A*y."""
+    """For `rows` labels y, with `power` = ‖y‖². From about μ = `critical` on, the minimum is S = 0."""
 
-    def __init__(self, weight_decay: float, tolerance: float, rows: int, power: float, image: Floats) -> None:
-        d = len(image)
-        self.tolerance, self.image = tolerance, image
-        self.critical = float(np.linalg.eigvalsh(image)[-1])  # from this μ on, S = 0
+    image: Floats
+
+    def __init__(
+        self, weight_decay: float, tolerance: float, d: int, rows: int, power: float, critical: float
+    ) -> None:
+        self.tolerance, self.critical = tolerance, critical
         self.penalty = weight_decay * d / 2
-        self._limit = self.penalty <= _NEGLIGIBLE * self.critical
+        self.limit = self.penalty <= _NEGLIGIBLE * critical  # whether this is λ → 0⁺
         self._injective = rows >= d * (d + 1) // 2
         self._label_norm = math.sqrt(power)
 
@@ -34,7 +36,21 @@ class Certificate:
     def of(
         cls, measurements: Measurements, labels: Floats, weight_decay: float, tolerance: float
     ) -> "Certificate":
-        return cls(weight_decay, tolerance, labels.size, float(labels @ labels), measurements.adjoint(labels))
+        image = measurements.adjoint(labels)
+        self = cls(
+            weight_decay,
+            tolerance,
+            len(image),
+            labels.size,
+            float(labels @ labels),
+            float(np.linalg.eigvalsh(image)[-1]),
+        )
+        self.image = image
+        return self
+
+    def misfit(self, loss: float) -> float:
+        """‖r‖/‖y‖, for `loss` = ‖r‖²."""
+        return math.sqrt(max(loss, 0.0)) / self._label_norm
 
     def aim(self, wanted: float, trace: float, loss: float) -> float:
         """The μ to train with: `wanted` while that is clearly above the true one, and then just below it.
@@ -57,7 +73,7 @@ class Certificate:
         """
         top, trace, overlap = np.linalg.eigvalsh(image)[-1], matrix.trace(), np.vdot(matrix, image)
         scale = self.penalty / top if top > self.penalty else 1.0
-        misfit = math.sqrt(max(loss, 0.0)) / self._label_norm
+        misfit = self.misfit(loss)
         if pair and np.linalg.norm(pair[0] - pair[1]) <= ROUNDING * self._label_norm:
             # u is the exact residual, for labels that differ by rounding.
             loss, pair = float(pair[1] @ pair[1]), None
@@ -65,9 +81,9 @@ class Certificate:
         objective = loss + 2 * self.penalty * trace
         bound = abs(mismatch + 2 * (self.penalty * trace - scale * overlap))
         gap = bound / objective if objective > 0 else math.inf
-        if self._limit and self._injective:
+        if self.limit and self._injective:
             return float(min(gap, misfit))
-        if self._limit and trace and top > 0:
+        if self.limit and trace and top > 0:
             return float(min(gap, max(misfit, 1 - overlap / (top * trace))))
         return float(gap)
 

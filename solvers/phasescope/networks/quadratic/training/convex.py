@@ -13,15 +13,11 @@ from phasescope.networks.quadratic.training.certificate import Certificate
 from phasescope.networks.quadratic.training.data import Samples
 from phasescope.networks.quadratic.training.fit import MatrixFit
 from phasescope.networks.quadratic.training.measurements import Gaussian, RankOne
+from phasescope.networks.quadratic.training.sizes import streams
 from phasescope.networks.sampling import Singles
 from phasescope.settings import Floats
 
 _SECOND_TRY = 2e6  # inputs that Newton's method may hold, after gradient steps have stalled on rounding
-
-
-def streams(d: int, n: int) -> bool:
-    """Whether there are so many samples that gradient steps converge quickly, whatever λ."""
-    return n > 1.5 * d * (d + 1) / 2
 
 
 def train(samples: Samples, weight_decay: float, tolerance: float) -> MatrixFit:

@@ -5,24 +5,26 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from phasescope.networks.quadratic.training.sizes import DATA_BYTES
 from phasescope.networks.sampling import Singles, generator
 from phasescope.settings import Floats
 
-BLOCK_NUMBERS = 2**16  # inputs in one block, which then fits a core's cache
-CACHE_BYTES = 400e6
+STREAM_NUMBERS = 2**16  # inputs that one random stream draws; changing it would change the data
+_STREAMS = 3  # in one block, which then fits a core's cache
 
 
 class Samples:
     """The data of the quadratic network, as blocks of (inputs, labels) that can be gone through many times.
 
-    Each block has its own random stream. The first `cache_bytes` stay in memory, and the rest are drawn again
-    on each pass. Inputs are single-precision numbers, so both precisions see exactly the same data.
+    Each block has its own random streams. The first `cache_bytes` stay in memory, and the rest are drawn
+    again on each pass. Inputs are single-precision numbers, so both precisions see exactly the same data.
     """
 
-    def __init__(self, values: Floats, noise: float, n: int, seed: int, cache_bytes: float = CACHE_BYTES):
+    def __init__(self, values: Floats, noise: float, n: int, seed: int, cache_bytes: float = DATA_BYTES):
         self.n, self.d = n, values.size
         self._values, self._noise, self._seed = values, noise, seed
-        self._rows = max(512, BLOCK_NUMBERS // self.d)
+        self._stream_rows = max(512, STREAM_NUMBERS // self.d)
+        self._rows = _STREAMS * self._stream_rows
         self._room = int(cache_bytes / (self._rows * (4 * self.d + 8)))
         self._cache: list[tuple[Singles, Floats]] = []
 
@@ -42,9 +44,12 @@ class Samples:
         return np.concatenate(inputs), np.concatenate(labels)
 
     def _draw(self, index: int, rows: int) -> tuple[Singles, Floats]:
-        rng = generator(self._seed, self.d, self.n, index)
-        inputs = rng.standard_normal((rows, self.d), np.float32)
-        outputs = (np.square(inputs, dtype=np.float64) @ self._values - self._values.sum()) / math.sqrt(
-            self.d
-        )
-        return inputs, outputs + math.sqrt(self._noise) * rng.standard_normal(rows)
+        inputs, labels = np.empty((rows, self.d), np.float32), np.empty(rows)
+        for stream, start in enumerate(range(0, rows, self._stream_rows), _STREAMS * index):
+            rng, part = generator(self._seed, self.d, self.n, stream), slice(start, start + self._stream_rows)
+            drawn = rng.standard_normal(dtype=np.float32, out=inputs[part])
+            outputs = (np.square(drawn, dtype=np.float64) @ self._values - self._values.sum()) / math.sqrt(
+                self.d
+            )
+            labels[part] = outputs + math.sqrt(self._noise) * rng.standard_normal(outputs.size)
+        return inputs, labels

@@ -55,8 +55,16 @@ class RankOne:
 
 
 def rank_one_adjoint(inputs: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    """Σ v·(xxᵀ − I), in the precision of the arguments."""
-    matrix = inputs.T @ (inputs * vector[:, None])
+    """Σ v·(xxᵀ − I), in the precision of the arguments.
+
+    The terms of each sign form a product ZᵀZ, of which BLAS computes only one triangle.
+    """
+    order, negative = np.argsort(vector >= 0, kind="stable"), np.count_nonzero(vector < 0)
+    scaled = inputs.take(order, axis=0)
+    scaled *= np.sqrt(np.abs(vector[order]))[:, None]
+    below, above = scaled[:negative], scaled[negative:]
+    matrix = above.T @ above
+    matrix -= below.T @ below
     matrix.flat[:: len(matrix) + 1] -= vector.sum()
     return matrix
 
@@ -96,7 +104,7 @@ class Gaussian:
     """
 
     def __init__(self, d: int, n: int, rng: np.random.Generator) -> None:
-        self.d, self.curvature = d, 2 * n / d
+        self.d, self.n, self.curvature = d, n, 2 * n / d
         self._upper = np.triu_indices(d)
         self._scale = np.where(self._upper[0] == self._upper[1], math.sqrt(2 / d), 2 / math.sqrt(d))
         self.columns = gaussian_design(rng, n, self._scale.size)

@@ -25,7 +25,9 @@ def train(samples: Samples, weight_decay: float, tolerance: float) -> MatrixFit:
     d = samples.d
     values, vectors, matrix = np.zeros(0), np.zeros((d, 0)), np.zeros((d, d))
     loss, image = _residual(samples, values, vectors)
-    certificate = Certificate(weight_decay, tolerance, samples.n, loss, image)
+    certificate = Certificate(
+        weight_decay, tolerance, d, samples.n, loss, float(np.linalg.eigvalsh(image)[-1])
+    )
     if certificate.penalty >= certificate.critical:
         return MatrixFit(values, vectors, 0.0)
 

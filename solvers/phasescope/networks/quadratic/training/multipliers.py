@@ -1,0 +1,48 @@
+"""The method of multipliers, for a network that can nearly fit its labels.
+
+There the loss is stiff and the penalty μ is soft, so descent is slow. Instead we descend with a larger
+penalty, `level`, on labels with a `shift`. If r′ is the residual of the shifted labels, the shift becomes
+(1 − μ/level)·r′. At the fixed point the true residual is (μ/level)·r′, so the gradient of the true objective
+vanishes. At μ = 0 that point is an exact fit, and stationary for Tr S among exact fits: the limit λ → 0⁺.
+"""
+
+import math
+
+import numpy as np
+
+from phasescope.settings import Floats
+
+_SLOW = 0.6  # if an update leaves more than this share of the mismatch, the level falls
+_INNER = 0.04
+
+
+class Multipliers:
+    def __init__(self, penalty: float, level: float) -> None:
+        self._penalty = penalty
+        self.level = level if level > 2 * penalty else penalty
+        self.shift: Floats | None = None
+        self.mismatch = math.inf if self.active else 0.0  # the last change of the shift, relative to r′
+        self._to_beat = math.inf
+
+    @property
+    def active(self) -> bool:
+        return self.level > self._penalty
+
+    @property
+    def accuracy(self) -> float:
+        """The relative gradient to reach before the next update."""
+        return _INNER * min(self.mismatch, 0.2)
+
+    def update(self, shifted: Floats) -> None:
+        """Take the next shift and level from r′."""
+        residual = shifted if self.shift is None else shifted - self.shift
+        multiplier = shifted / self.level
+        self.mismatch = float(np.linalg.norm(residual - self._penalty * multiplier) / np.linalg.norm(shifted))
+        if self.mismatch > _SLOW * self._to_beat:
+            self.level, self._to_beat = self.level / 4, math.inf
+        else:
+            self._to_beat = self.mismatch
+        if self.level > max(2 * self._penalty, 1e-3 * np.linalg.norm(residual)):
+            self.shift = (self.level - self._penalty) * multiplier
+        else:  # the labels cannot be fitted, or the penalty is not small
+            self.level, self.shift, self.mismatch = self._penalty, None, 0.0

@@ -1,0 +1,14 @@
+"""The sizes that choose a method and bound its memory. The cost estimates share them, and need no Numba."""
+
+DATA_BYTES = 400e6  # of samples that stay in memory; the rest are drawn again on each pass
+HIDDEN_BYTES = 150e6  # of activations that stay in memory; the rest are computed again on each pass
+
+
+def freedom(d: int, rank: int) -> int:
+    """The dimension of the symmetric d × d matrices of this rank."""
+    return rank * d - rank * (rank - 1) // 2
+
+
+def streams(d: int, n: int) -> bool:
+    """Whether there are so many samples that gradient steps converge quickly, whatever λ."""
+    return n > 1.5 * freedom(d, d)
