@@ -82,7 +82,7 @@ def check(layout: Layout, arrays: Record, seeds: int) -> tuple[NDArray[np.bool_]
     sound = np.ones(seeds, bool)
     if fault := _misfit(layout, arrays):
         return ~sound, fault
-    for name in layout.keys() - _MAY_BE_INFINITE:
+    for name in (layout.keys() & arrays.keys()) - _MAY_BE_INFINITE:
         finite = np.isfinite(arrays[name])
         if not finite.all():
             sound &= finite.reshape(seeds, -1).all(axis=1)
