@@ -1,4 +1,8 @@
 from . import deep as deep
+from .dynamics.descent import train as train
+from .dynamics.endless import Flow as Flow
+from .dynamics.endless import flow as flow
+from .dynamics.trajectory import Trajectory as Trajectory
 from .evolution.bayes import bayes_risk as bayes_risk
 from .evolution.budgets import Frontier as Frontier
 from .evolution.budgets import SamplesNeeded as SamplesNeeded

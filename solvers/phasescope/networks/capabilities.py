@@ -13,6 +13,7 @@ from phasescope.settings import Floats
 from phasescope.simulation.task import Cost
 
 if TYPE_CHECKING:
+    from phasescope.dynamics.descent import Descent
     from phasescope.simulation.shallow import Training
 
 
@@ -117,3 +118,47 @@ class Width(Protocol):
 
     def on_peak(self, n_eff: Floats, threshold: Floats) -> NDArray[np.bool_]:
         """Where the theory of a narrow network is only qualitative."""
+
+
+class Landscape(Protocol):
+    """One seed's objective, as a function of weights that have one column for each input."""
+
+    start: Floats
+    target: Floats  # its values, in descending order
+    scale: float  # from these weights to those that users are given
+
+    def velocity(self, weights: Floats, rows: NDArray[np.intp] | None = None) -> Floats:
+        """The weights' rate of change under gradient flow, on all the samples or on these rows of them."""
+
+    def errors(self, weights: Floats) -> tuple[float, float]:
+        """The risk and the training error."""
+
+    def values(self, weights: Floats) -> Floats:
+        """The d learned values, in descending order."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Estimates for a landscape. The first four are in seconds."""
+
+    setup: float
+    gradient: float
+    per_sample: float  # of a mini-batch's gradient
+    observation: float
+    curvature: float  # the largest, without weight decay
+    memory_bytes: float
+
+
+class Dynamics(Protocol):
+    def landscape(self, task: "Descent", seed: int, rng: np.random.Generator) -> Landscape:
+        """On the data that the trainer draws for this seed. `rng` is for the start."""
+
+    def rows(self, task: "Descent") -> int:
+        """The number of rows of the weights."""
+
+    def effort(self, task: "Descent") -> Effort: ...
+
+    def endless(
+        self, values: Floats, times: Floats, init: float, cutoff: float
+    ) -> tuple[Floats, Callable[[NDArray[np.intp]], Floats]]:
+        """The risk at each time with endless data, and a function from ranks to values by (time, rank)."""

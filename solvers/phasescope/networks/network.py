@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 CAPABILITIES = {
     "bayes": "Bayes risk",
+    "dynamics": "training over time",
     "parts": "split of the risk",
     "phases": "phases or interpolation threshold",
     "pruning": "pruned risk",

@@ -35,6 +35,17 @@ class ConvergenceWarning(UserWarning):
     """Some seeds missed the tolerance, and are left out of the mean."""
 
 
+def check_cost(cost: Cost, subject: str, advice: str, *, local: bool = True) -> None:
+    """Refuse what would take too long or, if `local`, more memory than this machine has."""
+    memory = psutil.virtual_memory().total
+    if local and cost.memory_bytes > memory:
+        need = f"needs about {cost.memory_bytes / 1e9:.3g} GB, and this machine has {memory / 1e9:.3g} GB"
+        raise Refusal(f"{subject} {need}. {advice}")
+    if cost.seconds > MAX_SECONDS:
+        need = f"takes about {cost.seconds / 86400:.3g} days, and the limit is {MAX_SECONDS // 86400}"
+        raise Refusal(f"{subject} {need}. {advice}")
+
+
 @dataclass(frozen=True)
 class Training:
     """One network, trained at one point. The number of samples is rounded to a whole number, at least 1."""
@@ -91,18 +102,11 @@ class Training:
 
     def check_size(self, seeds: int = 1, *, local: bool = True) -> None:
         """Refuse a seed that no one would wait for or, if `local`, that this machine has no memory for."""
-        cost, memory = self.cost(), psutil.virtual_memory().total
-        point = f"d = {self.problem.d} with n_eff = {number_text(self.n_eff)} is too large to train: one seed"
-        if local and cost.memory_bytes > memory:
-            need = f"needs about {cost.memory_bytes / 1e9:.3g} GB, and this machine has {memory / 1e9:.3g} GB"
-            raise Refusal(f"{point} {need}. Lower d or n_eff")
-        if 16 * seeds * self.problem.d > memory:
-            raise SEEDS.refusal(
-                f"at most {memory // (16 * self.problem.d)} for the spectra to fit in memory", seeds
-            )
-        if cost.seconds > MAX_SECONDS:
-            need = f"takes about {cost.seconds / 86400:.3g} days, and the limit is {MAX_SECONDS // 86400}"
-            raise Refusal(f"{point} {need}. Lower d or n_eff")
+        point = f"d = {self.problem.d} with n_eff = {number_text(self.n_eff)}"
+        check_cost(self.cost(), f"{point} is too large to train: one seed", "Lower d or n_eff", local=local)
+        most = psutil.virtual_memory().total // (16 * self.problem.d)
+        if seeds > most:
+            raise SEEDS.refusal(f"at most {most} for the spectra to fit in memory", seeds)
 
     def run(self, seed: int) -> Record:
         minimum = self.trainer.train(self, seed)

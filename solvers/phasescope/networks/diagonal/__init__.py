@@ -9,5 +9,5 @@ DIAGONAL = Network(
     value_label="Weight |θ|",
     seeds=100,  # each seed draws its own target, so the risk varies strongly between seeds
     single_minimum=True,
-    capabilities=modules(__name__, "bayes", "parts", "phases", "ridge", "spectrum", "trainer"),
+    capabilities=modules(__name__, "bayes", "dynamics", "parts", "phases", "ridge", "spectrum", "trainer"),
 )

@@ -18,18 +18,33 @@ from phasescope.simulation.task import Key, Layout, Record
 
 
 def _shallow(key: Key) -> tuple[Key, Layout]:
-    from phasescope import Problem
     from phasescope.networks import NETWORKS
     from phasescope.simulation.shallow import Training
 
-    layout = {"risk": (), "gap": (), "gradient": (), "unique": (), "eigenvalues": (key["d"],)}
+    layout: Layout = {"risk": (), "gap": (), "gradient": (), "unique": (), "eigenvalues": (key["d"],)}
     if key["network"] not in NETWORKS:
         return key, layout
+    return _rebuilt(Training, key).key(), layout
+
+
+def _descent(key: Key) -> tuple[Key, Layout]:
+    from phasescope.dynamics.descent import Descent
+    from phasescope.networks import NETWORKS
+
+    if key["network"] not in NETWORKS:
+        return key, {}
+    task = _rebuilt(Descent, key)
+    return task.key(), task.layout()
+
+
+def _rebuilt(task: Any, key: Key) -> Any:
+    """A shallow network's task, from its key."""
+    from phasescope import Problem
+
     # A key holds only the digest of a measured spectrum, so a power law stands in for it here.
     gamma = 1.0 if isinstance(key["spectrum"], str) and key["gamma"] is None else key["gamma"]
     problem = Problem(key["network"], key["d"], gamma, key["noise"], key["unit_power"])
-    given = {field.name: key[field.name] for field in fields(Training) if field.name in key}
-    return Training(problem, **given).key(), layout
+    return task(problem, **{field.name: key[field.name] for field in fields(task) if field.name in key})
 
 
 def _deep(key: Key) -> tuple[Key, Layout]:
@@ -46,6 +61,7 @@ def _deep(key: Key) -> tuple[Key, Layout]:
 
 _KINDS: dict[str, Callable[[Key], tuple[Key, Layout]]] = {
     "shallow": _shallow,
+    "descent": _descent,
     "deep_curve": _deep,
     "deep_equivalence": _deep,
     "deep_quadratic": _deep,
@@ -91,10 +107,18 @@ def check(layout: Layout, arrays: Record, seeds: int) -> tuple[NDArray[np.bool_]
 
 
 def _misfit(layout: Layout, arrays: Mapping[str, NDArray[Any]]) -> str:
+    free = 0  # the length that None stands for
     for name, shape in layout.items():
         if name not in arrays:
             if name not in _OPTIONAL:
                 return f"a record has no {quote(name)}"
-        elif arrays[name].shape[1:] != shape or arrays[name].dtype.kind != ("b" if name in _FLAGS else "f"):
+            continue
+        found, kind = arrays[name].shape[1:], "b" if name in _FLAGS else "f"
+        if shape[:1] == (None,) and found:
+            free = free or max(found[0], 1)
+        if (
+            found != tuple(free if size is None else size for size in shape)
+            or arrays[name].dtype.kind != kind
+        ):
             return f"a record's {quote(name)} has the wrong shape or type"
     return ""

@@ -1,0 +1,1 @@
+"""Training over time: real runs, and the curve for endless data."""
