@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from phasescope.results import Result
 from phasescope.settings import Floats
@@ -56,12 +56,3 @@ class Trajectory(Result):
     def cutoff(self) -> float:
         """The run's weight decay as the `cutoff` of `flow`."""
         return self.task.cutoff
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in self.task.key().items() if name not in ("kind", "recipe", "time")
-        }
-
-    def _hidden(self) -> tuple[str, ...]:
-        return ()
