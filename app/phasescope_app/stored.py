@@ -110,7 +110,7 @@ class Stored:
         self._keys: dict[str, Key] = {}
         self._versions: dict[str, int] = {}  # by digest; it rises whenever the key's seeds change
         self._holding: defaultdict[tuple[str, Hashable], set[str]] = defaultdict(set)  # by (name, value)
-        self._matches: LRUCache[Wanted, tuple[str, ...]] = LRUCache(1024)
+        self._matches: LRUCache[Hashable, tuple[Any, ...]] = LRUCache(1024)
         self._records: LRUCache[str, Any] = LRUCache(_RECORD_BYTES, lambda entry: size_of(entry[1]))
         self._results: LRUCache[Hashable, Any] = LRUCache(_RESULT_BYTES, lambda entry: entry[2])
 
@@ -122,7 +122,7 @@ class Stored:
 
     def values_of(self, name: str, kind: str, **wanted: Hashable) -> list[Any]:
         """The values, in order, that one setting takes in those keys."""
-        return sorted({key.get(name) for key in self.keys(kind, **wanted)} - {None})
+        return list(self._ask(Stored._values, name, frozenset({"kind": kind, **wanted}.items())))
 
     def records(self, key: Key) -> dict[int, Record]:
         """Every stored seed of a key, in order. Do not change them."""
@@ -194,6 +194,13 @@ class Stored:
                 unset = (self._holding.get((name, _ANY), set()) for name, value in wanted if value is None)
                 self._matches[wanted] = tuple(sorted(given[0].intersection(*given[1:]).difference(*unset)))
             return self._matches[wanted]
+
+    def _values(self, name: str, wanted: Wanted) -> tuple[Any, ...]:
+        with self._lock:
+            if (name, wanted) not in self._matches:
+                values = {self._keys[digest].get(name) for digest in self._match(wanted)}
+                self._matches[name, wanted] = tuple(sorted(values - {None}))
+            return self._matches[name, wanted]
 
     def refresh(self) -> None:
         """Take in what any process has written since the last call."""

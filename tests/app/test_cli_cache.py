@@ -31,6 +31,10 @@ def test_a_record_without_a_gap_is_reported_and_removed():
     assert Store().seeds(key) == {0}
 
 
+def test_a_dry_run_says_that_it_uses_no_workers():
+    assert "--workers has no effect" in run("cache regenerate deep --dry-run --workers 2").err
+
+
 def test_export_leaves_a_text_file_alone(tmp_path):
     Store().save(Toy().key(), 0, expected(0, 0))
     notes = tmp_path / "notes.txt"

@@ -137,7 +137,7 @@ def test_runs_on_an_upload_stay_in_their_page_and_go_with_it(open_page, cache):
     assert chart.get() == (1, 3, None)
     finish(other, experiment(Toy()))
     Store().save(task.key(), 3, expected(0, 3))  # as the server's owner might, with the command
-    assert chart.get() == (2, 4, 2)
+    assert (chart.get(), stored.values_of("spectrum", "toy")) == ((2, 4, 2), ["0123"])
     finish(page, experiment(task, seeds=6))
     assert (chart.get(), Store().seeds(task.key())) == ((2, 6, 2), {3})
 

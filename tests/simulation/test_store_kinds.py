@@ -4,11 +4,15 @@ from functools import cache
 
 import numpy as np
 import pytest
+from hypothesis import given, reject, settings
+from hypothesis import strategies as st
 
 import phasescope as ps
+from phasescope.deep.settings import TEACHER_WIDTH_RATIO
+from phasescope.settings import Refusal
 from phasescope.simulation.deep import CurveTask, EquivalenceTask, QuadraticTask
 from phasescope.simulation.shallow import Training
-from phasescope.simulation.storage import archive
+from phasescope.simulation.storage import archive, blocks
 from phasescope.simulation.store import ArchiveError, Store, StoreError, StoreWarning
 
 TEACHER = ps.deep.Teacher(
@@ -72,6 +76,39 @@ def test_a_key_that_no_task_has_is_not_listed(name):
         store.save(key | {setting: [-1]}, 0, record)
     assert store.keys() == []
     assert len(store.damaged()) == len(store.entries())
+
+
+LAYERS = st.builds(
+    ps.deep.Layer,
+    st.sampled_from(["tanh", "erf", "sign", "relu", "identity"]),
+    st.floats(0.2, 3),
+    st.floats(0.5, 2),
+)
+
+
+@settings(max_examples=25)
+@given(
+    layers=st.lists(LAYERS, max_size=2),
+    share=st.floats(0.2, 0.8),
+    method=st.sampled_from([method for methods in ps.deep.METHODS.values() for method in methods]),
+    alpha=st.sampled_from([0, 1.5, [0, 1 / 3], [[1], [2]]]),
+    weight_decay=st.sampled_from(["optimal", 1e-3, [0.1, 2]]),
+    features=LAYERS,
+    ratio=st.sampled_from([TEACHER_WIDTH_RATIO.low, 1 / 3 + 1, TEACHER_WIDTH_RATIO.high]),
+    d=st.integers(20, 27),
+)
+def test_no_real_record_is_taken_for_damage(layers, share, method, alpha, weight_decay, features, ratio, d):
+    teacher = ps.deep.Teacher(layers, noise=0.1, input_spectrum=([1, 3], [share, 1 - share]))
+    sizes = {"d": d, "teacher_width_ratio": ratio, "test_samples": 100}
+    try:
+        tasks = [CurveTask(teacher, method, alpha, weight_decay, features, 0.7, **sizes)]
+        tasks.append(EquivalenceTask(teacher, d, 1000))
+        records = [task.run(0) for task in tasks]
+    except Refusal:
+        reject()
+    for task, record in zip(tasks, records, strict=True):
+        [part] = blocks.pack(task.key(), {0: record})
+        assert blocks.unpack(*part).fault == ""
 
 
 def test_a_seed_that_did_not_converge_is_no_damage():

@@ -8,12 +8,13 @@ from typing import Any
 import click
 import numpy as np
 
+from phasescope.grids import warn_of_no_effect
 from phasescope.simulation.campaign import WORKERS, write_archive
 from phasescope.simulation.storage.blocks import key_digest
 from phasescope.simulation.store import Store
 from phasescope_app.cli.options import option
 from phasescope_app.cli.output import Output, check_writable, output_options, progress, tell
-from phasescope_app.export.tables import Table, joined, table_of, text_blocks
+from phasescope_app.export.tables import Columns, joined, table_of, text_blocks
 
 ARCHIVES = ("shallow", "deep")
 _ID_LENGTH = 10
@@ -71,7 +72,7 @@ def _order(key: dict[str, Any]) -> list[tuple[float, str]]:
     return [(value, "") if isinstance(value, int | float) else (0, str(value)) for value in values]
 
 
-def _table(rows: list[dict[str, Any]]) -> Table:
+def _table(rows: list[dict[str, Any]]) -> Columns:
     return joined([table_of(row) for row in rows])
 
 
@@ -166,6 +167,8 @@ def regenerate(archives: tuple[str, ...], folder: Path | None, workers: int | No
     """
     from phasescope_app.cli.simulate import estimate
 
+    if dry_run and workers is not None:
+        warn_of_no_effect("workers", "a dry run")
     folder = folder or Path(str(resources.files("phasescope_assets"))) / "simulations"
     for name in archives or ARCHIVES:
         path = folder / f"{name}.zip"

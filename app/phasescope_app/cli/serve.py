@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from phasescope.grids import warn_of_no_effect
 from phasescope_app import server
 from phasescope_app.cli.options import options
 from phasescope_app.jobs import LIMITS, Limits
@@ -38,6 +39,8 @@ def serve(show: bool, check: bool, lessons: Path | None, **values: Any) -> None:
       phasescope serve --address 0.0.0.0 --processes 2
       phasescope serve --prefix /phasescope --hosts lab.example.org
     """
+    if check and show:
+        warn_of_no_effect("open", "a check")
     if lessons:
         os.environ["PHASESCOPE_LESSONS"] = str(lessons)
     limits = Limits(**{limit.name: values.pop(limit.name) for limit in LIMITS})

@@ -75,6 +75,11 @@ class PrivateStored(Stored):
         shared = self._shared.keys(kind, **wanted)
         return shared + [key for key in super().keys(kind, **wanted) if key not in shared]
 
+    def values_of(self, name: str, kind: str, **wanted: Hashable) -> list[Any]:
+        return sorted(
+            {*self._shared.values_of(name, kind, **wanted), *super().values_of(name, kind, **wanted)}
+        )
+
     def result(self, task: Task, build: Callable[[Any, list[Record]], Value]) -> Value | None:
         return super().result(task, build) if is_private(task) else self._shared.result(task, build)
 

@@ -61,7 +61,7 @@ class Simulations:
         """How long an experiment's missing seeds would take on one core."""
         try:
             plan = experiment.plan(scene)
-        except ValueError:
+        except Refusal:
             return "not possible"  # pressing the button gives the reason
         seconds = 0.0
         for task, seeds in wanted_runs(plan.tasks, plan.seeds).values():
@@ -73,10 +73,7 @@ class Simulations:
 
     def start(self, experiment: "Experiment", scene: "Scene") -> None:
         """Queue an experiment, or raise a Refusal. Asking again for runs that are under way does nothing."""
-        try:
-            plan = experiment.plan(scene)
-        except ValueError as error:
-            raise Refusal(str(error)) from error
+        plan = experiment.plan(scene)
         with self._lock:
             if self._closed:
                 return
