@@ -78,6 +78,15 @@ def test_a_minimum_that_is_not_unique_is_marked():
     assert "2 of 4 runs have a minimum that is not unique" in run(line).err
 
 
+def test_narrow_networks_are_trained_beside_their_theory():
+    rows = frame("simulate --d 12 --n-eff 60 --width 2,optimal,full --seeds 2")
+    problem = ps.Problem("quadratic", 12)
+    assert rows.width.tolist() == [2, ps.solve(problem, 60, 0.1, "optimal").width, 12]
+    assert rows.risk[0] == pytest.approx(ps.simulate(problem, 60, 0.1, 2, width=2).risk)
+    assert rows.theory[0] == pytest.approx(ps.solve(problem, 60, 0.1, 2).risk)
+    assert rows.uncertified[2] == 0
+
+
 def test_each_network_has_its_own_number_of_seeds():
     assert frame("simulate --network both --d 10 --n-eff 5 --workers 1").seeds.tolist() == [8, 100]
 
