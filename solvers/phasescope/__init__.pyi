@@ -25,6 +25,11 @@ from .evolution.spectra import Spectrum as Spectrum
 from .evolution.spectra import spectrum as spectrum
 from .evolution.window import asymptotic_borders as asymptotic_borders
 from .evolution.window import diagram_window as diagram_window
+from .fitting.curves import CurveFit as CurveFit
+from .fitting.curves import fit_curve as fit_curve
+from .fitting.diagnosis import Diagnosis as Diagnosis
+from .fitting.diagnosis import diagnose as diagnose
+from .fitting.weights import read_weights as read_weights
 from .networks import NETWORKS as NETWORKS
 from .networks import Network as Network
 from .readers import read_points as read_points

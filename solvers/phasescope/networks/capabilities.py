@@ -37,6 +37,16 @@ class Bayes(Protocol):
         """None if nothing about this target is left to learn."""
 
 
+class Diagnosis(Protocol):
+    """A network with this capability also has a spectrum, parts, phases, pruning and a compiled denoiser."""
+
+    def learned_values(self, weights: Floats) -> Floats:
+        """The values that a matrix of shape (p, d) has learned. Zeros may be left out."""
+
+    def noisy_values(self, values: Floats, delta: float, rng: np.random.Generator) -> Floats:
+        """One draw of the target's values with noise of size δ, in descending order."""
+
+
 class Parts(Protocol):
     def unlearned_errors(self, target: Target, delta: Floats, cutoff: Floats, floor: Floats) -> Floats:
         """Underfitting and overfitting, as two rows. Noisy values survive above `floor`, less `cutoff`."""

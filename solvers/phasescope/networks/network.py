@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 CAPABILITIES = {
     "bayes": "Bayes risk",
     "dynamics": "training over time",
+    "diagnosis": "diagnosis from its weights",
     "parts": "split of the risk",
     "phases": "phases or interpolation threshold",
     "pruning": "pruned risk",

@@ -11,6 +11,16 @@ QUADRATIC = Network(
     reliable_from=30,  # its measurements xxᵀ have rank one, and the theory assumes Gaussian matrices
     measurements=("network", "gaussian"),
     capabilities=modules(
-        __name__, "bayes", "dynamics", "parts", "phases", "pruning", "ridge", "spectrum", "trainer", "width"
+        __name__,
+        "bayes",
+        "diagnosis",
+        "dynamics",
+        "parts",
+        "phases",
+        "pruning",
+        "ridge",
+        "spectrum",
+        "trainer",
+        "width",
     ),
 )

@@ -1,0 +1,1 @@
+"""From measurements to settings: the weights of a trained network, or its learning curve."""
