@@ -121,7 +121,7 @@ def read_target(path: Any, column: Column = None, *, series: str | None = None) 
     """What `read_spectrum` returns, and a sentence that says what was read."""
     table = read_table(path)
     table = table.transposed() if len(table) == 1 and table.header[1:] and column is None else table
-    indices = _named(table, _INDEX) + [0] * bool(table.header[1:] and _starts_with_index(table))
+    indices = _named(table, _INDEX) + [0] * bool(table.header[1:] and starts_with_index(table))
     others = [at for at in range(len(table.header)) if at not in indices]
     # Below a line that says "value", another word is more likely a faulty first value than the header.
     suspect = any(table.header) and any(re.fullmatch(_VALUE, line.strip().lower()) for line in table.skipped)
@@ -255,7 +255,7 @@ def _roles(table: Table, n: Column, risk: Column, error: Column) -> list[int]:
 def _documented_order(table: Table) -> list[int]:
     """With no header, the columns are n, the risk and perhaps its error, unless they look otherwise."""
     order = list(range(len(table.header)))
-    indexed = len(order) > 2 and _starts_with_index(table)
+    indexed = len(order) > 2 and starts_with_index(table)
     order = order[1:] if indexed and table.numbers(0).real.min() == 0 else order
     # A line that names columns, but too few or too many, was skipped as a title.
     if (
@@ -306,7 +306,7 @@ def _similar(table: Table, role: str, taken: Sequence[int | None]) -> list[int]:
     ]
 
 
-def _starts_with_index(table: Table) -> bool:
+def starts_with_index(table: Table) -> bool:
     """Whether the first column holds row names, or counts the rows from 0 or 1."""
     if table.has_row_names:
         return True

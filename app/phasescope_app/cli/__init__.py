@@ -22,6 +22,8 @@ COMMANDS = {
     "samples-needed": "How much data a risk needs, and at which weight decay.",
     "frontier": "The best split of a budget between samples and width.",
     "simulate": "Train real networks, and compare them with the theory.",
+    "diagnose": "Predict a trained network's risk from its weights.",
+    "fit": "Fit the theory to a learning curve, and extrapolate it.",
     "figure": "Write a plot as SVG, PDF, PNG, CSV or an HTML page with a slider.",
     "cache": "List, check, export, import or clear the stored simulations.",
 }

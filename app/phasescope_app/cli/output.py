@@ -76,6 +76,16 @@ def check_writable(path: Path) -> None:
     check_output(path, click.get_current_context().meta.get(INPUTS, ()))
 
 
+def input_file(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the argument FILE, which its output may not replace."""
+
+    def note(ctx: click.Context, parameter: click.Parameter, path: str) -> str:
+        ctx.meta[INPUTS] = [path]
+        return path
+
+    return click.argument("file", callback=note)(command)
+
+
 def output_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command --json, --csv and --output, as the one argument `output`."""
 

@@ -13,9 +13,9 @@ from scipy.special import chdtrc
 
 from phasescope.evolution.points import request
 from phasescope.evolution.problem import Problem
-from phasescope.evolution.settings import N_EFF, NOISE, RISK, TUNABLE_DECAY, WEIGHT_DECAY, WIDTH
+from phasescope.evolution.settings import N_EFF, NOISE, RISK, TUNABLE_DECAY, WEIGHT_DECAY
 from phasescope.evolution.tuning import least_risks
-from phasescope.fitting.fit import ENDS, GAMMAS, REJECT_BELOW, Fit
+from phasescope.fitting.fit import ENDS, GAMMAS, REJECT_BELOW, UNITS, Fit
 from phasescope.fitting.posterior import explore
 from phasescope.networks import Network
 from phasescope.results import FloatOrArray, plain
@@ -155,7 +155,7 @@ def fit_curve(
         base,
         None if weight_decay is None else TUNABLE_DECAY.check(weight_decay),
         None if scale is None else SCALE.check(scale),
-        request(base, 1, 0, width and replace(WIDTH, words=("full",)).check(width)).points[2].item(),
+        request(base, 1, 0, None if width is None else UNITS.check(width)).points[2].item(),
         NOISE_FLOOR.check(noise_floor),
     )
     sizes, logs, errors = _checked(n_eff, risk, error, sum(curve.free))

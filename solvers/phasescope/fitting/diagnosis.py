@@ -13,11 +13,11 @@ from phasescope.evolution.budgets import samples_needed
 from phasescope.evolution.decomposition import decompose
 from phasescope.evolution.phases import PHASES
 from phasescope.evolution.problem import Problem
-from phasescope.evolution.settings import N_EFF, NOISE, WEIGHT_DECAY, WIDTH, D
+from phasescope.evolution.settings import N_EFF, NOISE, WEIGHT_DECAY, D
 from phasescope.evolution.solution import optimal, pruned_risk, solve
 from phasescope.evolution.solver.points import denoised
 from phasescope.evolution.spectra import spectrum
-from phasescope.fitting.fit import ENDS, REJECT_BELOW, Fit
+from phasescope.fitting.fit import ENDS, REJECT_BELOW, UNITS, Fit
 from phasescope.fitting.likelihood import ZERO, Draws, Likelihood
 from phasescope.networks import Network
 from phasescope.numerics.round_off import without_round_off
@@ -60,7 +60,8 @@ class Diagnosis(Fit):
     tail_exponent, eigenvalues
         Minus the slope of ln value against ln rank, and the d values, descending. These need no model.
     fitted
-        The values that the closest model has. It and `problem` are there even if that model is not adequate.
+        The values of the closest model. These and `problem` are given even if it is not adequate, unless
+        there are too few eigenvalues to fit.
     """
 
     risk: float
@@ -137,7 +138,7 @@ def diagnose(
     given["tail_exponent"] = _tail_exponent(values[: likelihood.alive])
     if likelihood.alive < _FEWEST_VALUES:
         reason = f"A fit needs {_FEWEST_VALUES} eigenvalues above zero; there are {likelihood.alive}."
-        return _rejected(reason, problem=base, fitted=np.empty(0), **given)
+        return _rejected(reason, problem=base, fitted=np.full(base.d, math.nan), **given)
 
     rng = np.random.default_rng(0)
     rough = likelihood.draws(7, rng)
@@ -179,8 +180,10 @@ def _learned(model: Network, weights: ArrayLike, width: int | None) -> tuple[Flo
     if array.dtype.kind not in "fc" or array.ndim not in (1, 2) or not array.size:
         raise Refusal(f"weights must be a matrix of numbers, or its eigenvalues; got {quote(weights)}")
     if not (np.abs(array) < 1e50).all():
-        raise Refusal(f"weights must be finite and below 1e50; got {quote(array[~(np.abs(array) < 1e50)][0])}")
-    d, width = INPUTS.check(array.shape[-1]), None if width is None else replace(WIDTH, words=()).check(width)
+        raise Refusal(
+            f"weights must be finite and below 1e50; got {quote(array[~(np.abs(array) < 1e50)][0])}"
+        )
+    d, width = INPUTS.check(array.shape[-1]), None if width is None else UNITS.check(width)
     if array.ndim == 1:
         found = np.sort(without_round_off(array))[::-1]
         if found[-1] < 0:

@@ -1,13 +1,14 @@
 """What the two kinds of fit have in common."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phasescope.evolution.problem import Problem
+from phasescope.evolution.settings import WIDTH
 from phasescope.results import Result
 from phasescope.settings import Floats, Refusal, quote
 
@@ -18,6 +19,7 @@ REJECT_BELOW = 1e-3
 """The model is not adequate if it gives a misfit as large as the one found less often than this."""
 
 GAMMAS = (0.501, 5.0)
+UNITS = replace(WIDTH, words=(), default=None)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -56,7 +56,10 @@ def open_weights(source: Any, name: str | None = None) -> Table | Tensors:
         return Tensors(_guarded(_safetensors, source), name or "the file")
     if source.startswith(b"\x80") or (source.startswith(b"PK") and b".pkl" in source[:1000]):
         raise Refusal("the file is a pickle, which can run code; save the weights as .safetensors or .npy")
-    if source.startswith((b"PK\x03\x04", np.lib.format.MAGIC_PREFIX)) and b"[Content_Types]" not in source[:99]:
+    if (
+        source.startswith((b"PK\x03\x04", np.lib.format.MAGIC_PREFIX))
+        and b"[Content_Types]" not in source[:99]
+    ):
         return Tensors(_guarded(_numpy, source), name or "the file")
     return read_table(source, name)
 
@@ -146,7 +149,9 @@ def _chosen(held: Tensors, tensor: str | None) -> tuple[Floats, str]:
         raise Question(doubt, {"tensor": names})
     array = np.squeeze(_guarded(held.readers[tensor]))
     if array.dtype.kind not in "iufc" or array.ndim not in (1, 2):
-        raise Refusal(f"weights must be a matrix or a list of numbers; got {array.dtype}, shape {array.shape}")
+        raise Refusal(
+            f"weights must be a matrix or a list of numbers; got {array.dtype}, shape {array.shape}"
+        )
     return array, held.name + f", tensor {tensor!r}" * bool(tensor)
 
 
