@@ -1,9 +1,8 @@
 """How well `diagnose` and `fit_curve` do on trained networks, and how long they take.
 
-    python benchmarks/fitting.py [weights] [curves] [times] [tuning]
+    python benchmarks/fitting.py [weights] [curves] [times]
 
-The default is the first three. "weights" trains 40 networks on its first run, and stores them. "tuning" is the
-table of "weights" for the networks that were looked at while the method was made.
+The default is all three. "weights" trains 48 networks on its first run, and stores them.
 """
 
 import sys
@@ -21,28 +20,28 @@ from phasescope.simulation import shipped_shallow
 DEFAULT = ps.Problem("quadratic")
 
 
-def shipped(tuning):
-    """One seed at each shipped point with n_eff ≥ 30. The tuning set is γ = 1, Δ = 0.5 at d = 100 and 200."""
+def shipped():
+    """One seed at each shipped point with n_eff ≥ 30, but for γ = 1, Δ = 0.5 at d ≥ 100: the tuning set."""
     for index, (task, seeds) in enumerate(shipped_shallow.plan()):
         problem = task.problem
         fits = (problem.network, task.measurements, task.units) == ("quadratic", "network", problem.d)
-        if fits and task.n_eff >= 30 and tuning == (problem.replace(d=100) == DEFAULT and problem.d >= 100):
-            yield ps.simulate(problem, task.n_eff, task.weight_decay, seeds), index % seeds
+        if fits and task.n_eff >= 30 and (problem.replace(d=100) != DEFAULT or problem.d < 100):
+            yield ps.simulate(problem, task.n_eff, task.weight_decay, seeds), (index + 2) % seeds
 
 
 def fresh():
     """Random settings, whose data share no random numbers with the shipped runs. Every fourth is narrow."""
-    rng = np.random.default_rng(2027)
-    for index in range(40):
+    rng = np.random.default_rng(1)
+    for index in range(48):
         gamma, noise, n_eff, decay = np.exp(rng.uniform(*np.log([[0.6, 0.05, 30, 0.01], [1.8, 2, 400, 2]])))
         problem = ps.Problem("quadratic", int(rng.integers(80, 111)), round(gamma, 2), round(noise, 2))
         width = int(rng.integers(8, 40)) if index % 4 == 3 else None
         yield ps.simulate(problem, round(n_eff), round(decay, 2), 1, width=width), 0
 
 
-def weights(tuning=False):
+def weights():
     groups = defaultdict(list)
-    for run, seed in [*shipped(tuning), *(() if tuning else fresh())]:
+    for run, seed in [*shipped(), *fresh()]:
         values, truth = run.eigenvalues[seed], run.risks[seed]
         if np.count_nonzero(values) < 3:
             groups["under 3 eigenvalues"].append(None)
@@ -53,9 +52,7 @@ def weights(tuning=False):
         bulk = ps.spectrum(*point).bulk_edge > 0 and not theory.width_limited
         for group in name, *["all with a bulk"] * bulk:
             groups[group].append((fit, truth, theory.phase, run.problem))
-    print(
-        "| phase | networks | adequate | median error | right phase | covered: risk, γ, Δ | ranking | by tail |"
-    )
+    print("| phase | networks | adequate | error | right phase | covered: R, γ, Δ | ranking | by tail |")
     print("|---|---|---|---|---|---|---|---|")
     for name, cases in sorted(groups.items()):
         good = [case for case in cases if case and case[0].adequate]
@@ -164,7 +161,7 @@ def times():
 
 
 if __name__ == "__main__":
-    parts = {"weights": weights, "curves": curves, "times": times, "tuning": lambda: weights(tuning=True)}
-    for part in sys.argv[1:] or ("weights", "curves", "times"):
+    parts = {"weights": weights, "curves": curves, "times": times}
+    for part in sys.argv[1:] or parts:
         parts[part]()
         print(flush=True)

@@ -87,6 +87,13 @@ def test_without_a_bulk_the_intervals_are_wide_and_a_known_weight_decay_narrows_
     assert high / low > 2 > known_high / known_low
 
 
+def test_an_almost_exact_network_is_fitted_to_its_last_digits():
+    values, n, risk = trained(n_eff=1000, weight_decay=0.001, noise=0)
+    fit = ps.diagnose(values, n)
+    assert risk < 1e-9
+    assert (fit.phase, fit.risk / risk) == ("III", pytest.approx(1, abs=0.1))
+
+
 def test_a_narrow_matrix_is_fitted_with_the_theory_of_its_width():
     problem, width = ps.Problem("quadratic", gamma=0.8), 12
     point, noise = ps.solve(problem, 300, 0.1, width), RNG(3).standard_normal((100, 100))
@@ -154,6 +161,8 @@ def test_the_sampler_finds_a_small_tilted_gaussian_in_a_large_box():
     def weigh(points):
         return -np.sum((points - centre) * np.linalg.solve(covariance, (points - centre).T).T, 1) / 2, points
 
-    draws = explore(weigh, np.array([[-10, -10], [10, 10]]), [(np.zeros(2), 30 * np.eye(2))], 14, 150, RNG(0))
+    draws = explore(
+        weigh, np.array([[-10, -10], [10, 10]]), [(np.zeros(2), 30 * np.eye(2))], (14, 14), 150, RNG(0)
+    )
     assert draws.mean(axis=0) == pytest.approx(centre, abs=0.025)
     assert np.cov(draws.T) == pytest.approx(covariance, rel=0.25)

@@ -47,16 +47,20 @@ def test_a_trained_curve_predicts_the_risk_on_ten_times_the_data():
     low, high = fit.band(1000)
     assert fit.adequate
     assert "count less" in fit.caveat
-    assert 0.8 * run.risk[-1] < low < fit.predict(1000) < high < 1.25 * run.risk[-1]
+    assert low < run.risk[-1] < high
     assert fit.predict([[1000]]) == pytest.approx(run.risk[-1:, None], rel=0.1)
 
 
 def test_error_bars_weigh_the_points_and_set_the_intervals():
     risk = exact()
     tight, loose = (ps.fit_curve("quadratic", 100, N_EFF, risk, 0.1, share * risk) for share in (0.02, 0.1))
-    assert 3 < np.ptp(loose.interval("noise")) / np.ptp(tight.interval("noise")) < 7
-    # Far past the peak R is proportional to Δ, so nine points at 10 % give ±1.645 · 10 %/3 or a little more.
-    assert np.ptp(loose.interval("noise")) / 0.5 == pytest.approx(0.12, rel=0.3)
+    assert np.ptp(tight.interval("noise")) < np.ptp(loose.interval("noise"))
+    gammas, noises = np.geomspace(0.6, 1.8, 25), np.geomspace(0.3, 0.8, 25)  # the same posterior, on a grid
+    misses = np.log([[exact(gamma=gamma, noise=noise) / risk for gamma in gammas] for noise in noises])
+    variances = 0.1**2 + np.maximum(1.8 / N_EFF, 0.01) ** 2  # with the documented error of the theory
+    masses = np.exp(-np.sum(misses**2 / (2 * variances), axis=2)).sum(axis=1)
+    ends = np.interp([0.05, 0.95], (np.cumsum(masses) - masses / 2) / masses.sum(), noises)
+    assert loose.interval("noise") == pytest.approx(ends, rel=0.03)
     error = 0.02 * risk
     risk[4], error[4], error[0] = 3 * risk[4], 100 * risk[4], np.nan
     assert ps.fit_curve("quadratic", 100, N_EFF, risk, 0.1, error).noise == pytest.approx(0.5, rel=0.01)

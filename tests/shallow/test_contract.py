@@ -17,6 +17,7 @@ N_EFF, DECAYS = np.geomspace(0.3, 1e5, 9)[:, None], np.array([1e-3, 0.1, 30])
 USES = {
     "bayes": lambda problem: ps.bayes_risk(problem, 30),
     "dynamics": lambda problem: ps.train(problem, 5, 1, time=1).risk[-1],
+    "diagnosis": lambda problem: ps.diagnose(problem.values, 1e6, network=problem.network).tail_exponent,
     "parts": lambda problem: ps.decompose(problem, 30, 1).overfitting,
     "phases": ps.interpolation_threshold,
     "pruning": lambda problem: ps.pruned_risk(problem, 30, 1),

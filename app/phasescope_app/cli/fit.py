@@ -66,7 +66,7 @@ def fit(file: str, network: str, d: int, predict: str | None, output: Output, **
     further = np.array([] if predict is None else parse_values(replace(N_EFF, name="predict"), predict))
     check_size(further.size, MOST_POINTS)
     problem = Problem(network, d)
-    settings = {name: None if value == _FITTED else value for name, value in given.items()}
+    settings: Any = {name: None if value == _FITTED else value for name, value in given.items()}
     found = fit_curve(network, d, points.n_eff(problem), points.risk, error=points.error, **settings)
     tell(f"Read {points.describe(problem)}.\n{about_curve(found)}")
     if predict is None:

@@ -20,6 +20,9 @@ class Text(Setting):
 
     default: None = None
 
+    def parse(self, text: str) -> str:
+        return text
+
 
 @dataclass(frozen=True, kw_only=True)
 class File(Text):
@@ -95,6 +98,8 @@ def option(setting: Setting, envvar: str | None = None, **more: Any) -> Callable
         "envvar": envvar,
         "show_envvar": True,
     }
+    if more.get("required"):  # click would take even None as a default
+        del common["default"]
     if isinstance(setting, Flag):
         return click.option(f"{name}/--no-{name[2:]}", setting.name, **common | more)
     typed: dict[str, Any] = {"type": _Parsed(setting), "metavar": metavar(setting)}

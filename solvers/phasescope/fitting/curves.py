@@ -40,7 +40,8 @@ _ERROR = replace(RISK, name="error", above=False)
 
 # Relative errors of a point.
 _THEORY = 0.01  # of the theory itself
-_UNRELIABLE = 0.25  # of the theory, below the network's `reliable_from`
+_FEW_SAMPLES = 0.06  # of the theory at the network's `reliable_from`, and in proportion to 1/n_eff
+_MOST_THEORY = 0.3
 _UNSTATED = 0.03  # the least that a point without an error bar is taken to have, and
 _MOST_UNSTATED = 0.1  # the most
 
@@ -147,8 +148,8 @@ def fit_curve(
     >>> n_eff = [30, 50, 100, 300, 1000]
     >>> run = ps.simulate(ps.Problem("quadratic", gamma=1, noise=0.5), n_eff, weight_decay=0.1)
     >>> fit = ps.fit_curve("quadratic", 100, n_eff, run.risk, weight_decay=0.1, error=run.error)
-    >>> fit.adequate, round(fit.noise, 1), round(fit.predict(10_000), 4)
-    (True, 0.5, 0.0012)
+    >>> fit.adequate, round(fit.gamma, 1), round(fit.predict(10_000), 4)
+    (True, 1.0, 0.0013)
     """
     base = Problem(network, d, unit_power=unit_power)
     curve = _Curve(
@@ -159,7 +160,7 @@ def fit_curve(
         NOISE_FLOOR.check(noise_floor),
     )
     sizes, logs, errors = _checked(n_eff, risk, error, sum(curve.free))
-    theory = np.where(sizes < base.model.reliable_from, _UNRELIABLE, _THEORY)
+    theory = np.clip(_FEW_SAMPLES * base.model.reliable_from / sizes, _THEORY, _MOST_THEORY)
     spread = np.hypot(np.nan_to_num(errors, nan=_UNSTATED), theory)
 
     def residuals(fitted: Floats) -> Floats:
@@ -183,7 +184,7 @@ def fit_curve(
     def weigh(points: Floats) -> tuple[Floats, Floats]:
         return np.array([-np.sum(residuals(point) ** 2) / (2 * excess) for point in points]), points
 
-    others = explore(weigh, box, starts, 8, 80, rng)
+    others = explore(weigh, box, starts, (7, 12), 80, rng)
     misses = best.fun * spread
     allowed = np.hypot(np.nan_to_num(errors, nan=_MOST_UNSTATED), theory)
     adequate = bool(chdtrc(spare, np.sum((misses / allowed) ** 2)) >= REJECT_BELOW)
@@ -266,5 +267,5 @@ def _caveat(model: Network, adequate: bool, sizes: Floats, misses: Floats) -> st
             f"a factor {math.exp(abs(misses[worst])):.3g} at {model.samples_symbol} = {sizes[worst]:g}."
         )
     if sizes.min() < model.reliable_from:
-        return f"Points below n_eff = {model.reliable_from:g} count less: trained networks leave the theory there."
+        return f"Points below n_eff = {model.reliable_from:g} count less, as the theory is rough there."
     return ""

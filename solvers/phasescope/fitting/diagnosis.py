@@ -36,7 +36,7 @@ INPUTS = replace(D, high=2048, slider=None)
 
 _PARTS = ("underfitting", "overfitting", "approximation")
 _FEWEST_VALUES = 3
-_RISK_SLACK = 0.02  # how far one network's risk lies from the theory, besides the scatter of its weights
+_RISK_SLACK = 0.01  # how far one network's risk lies from the theory, besides the scatter of its weights
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -141,9 +141,9 @@ def diagnose(
         return _rejected(reason, problem=base, fitted=np.full(base.d, math.nan), **given)
 
     rng = np.random.default_rng(0)
-    rough = likelihood.draws(7, rng)
+    rough = likelihood.draws(rng)
     likelihood = likelihood.sampled_at(np.median(rough.gamma).item(), np.median(rough.delta).item(), rng)
-    draws = likelihood.draws(8, rng, near=rough)
+    draws = likelihood.draws(rng, near=rough)
     draws = draws._replace(scale=draws.scale * top)
     problem, point, scale = _central(base, draws, n_eff, units, decay)
     given |= {"problem": problem, "fitted": scale * spectrum(problem, *point).ranked(np.arange(base.d) + 1)}

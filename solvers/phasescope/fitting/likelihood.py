@@ -26,7 +26,7 @@ from phasescope.settings import Floats
 ZERO = 1e-5
 """Values below this share of the largest are only known to be small: optimisers and rounding leave them."""
 
-# How closely trained networks follow the theory. These were chosen on the tuning set of benchmarks/fitting.py.
+# How closely trained networks follow the theory.
 _VALUE_SLACK = 0.01  # of each group of values, in units of δ
 _CUTOFF_SLACK = 0.01  # of the second state equation: of b, in units of δ + b
 _NOISE_SLACK = 0.03  # of the first: of Δ, in units of a·δ²
@@ -84,7 +84,7 @@ class Likelihood:
 
     @cached_property
     def _scatter(self) -> tuple[Floats, Floats, float]:
-        """The groups' bias, the matrix that whitens the survivors', and the first zero's spread; all over δ."""
+        """In units of δ: the groups' bias, the matrix that whitens them, and the first zero's spread."""
         count = self._averages.shape[1]
         if self.samples is None:  # to start with, every group scatters like a lone outlier
             bias, covariance = np.zeros(count), np.eye(count) * 2 / self.values.size
@@ -103,15 +103,15 @@ class Likelihood:
         noisy = np.array([draw(target.values, delta, rng)[self.ranks] for _ in range(self.matrices)])
         return replace(self, samples=(noisy @ self._averages - self._typical(target, delta)) / delta)
 
-    def draws(self, rounds: int, rng: np.random.Generator, near: Draws | None = None) -> Draws:
+    def draws(self, rng: np.random.Generator, near: Draws | None = None) -> Draws:
         """The posterior, for a prior that is flat in ln γ, ln δ, ln A and b."""
         largest = math.sqrt(self.values.size)
         box = np.log([[GAMMAS[0], 1e-7 * largest], [GAMMAS[1], 2 * largest]])
         start = box.mean(axis=0), np.diag(np.ptp(box, axis=0) / 3) ** 2
         if near is not None:
             points = np.log([near.gamma, near.delta])
-            start = points.mean(axis=1), np.cov(points) + 1e-10 * np.eye(2)
-        return Draws(*explore(lambda points: self._weigh(points, rng), box, [start], rounds, 120, rng).T)
+            start = points.mean(axis=1), np.cov(points) + 1e-18 * np.eye(2)
+        return Draws(*explore(lambda points: self._weigh(points, rng), box, [start], (7, 20), 120, rng).T)
 
     def chance(self, misfit: float) -> float:
         """How often the model gives a larger misfit: Hotelling's test, as the scatter is itself measured."""
@@ -152,7 +152,7 @@ class Likelihood:
         """Δ and λ from the state equations, the denoiser, and the χ² of a Δ or λ that cannot be."""
         kernel, b = self.network.denoiser.kernel(), np.maximum(cutoff, 1e-9 * delta)  # type: ignore[attr-defined]
         fields = [denoise_fields(kernel, *each, self.width) for each in zip(targets, delta, b, strict=True)]
-        at: Any = Denoised(*np.moveaxis(fields, 2, 0))
+        at: Any = Denoised._make(np.moveaxis(np.array(fields), 2, 0))
         share = 1 - self.network.kappa * at.risk / self.a  # of a·δ², that Δ makes up
         noise = share * self.a * delta**2
         misfit = (np.minimum(share, 0) ** 2 + np.maximum(noise / NOISE.high - 1, 0) ** 2) / _NOISE_SLACK**2

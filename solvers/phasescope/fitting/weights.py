@@ -1,5 +1,7 @@
 """A user's weight matrix, or its eigenvalues, from a file. Nothing in a file is ever run."""
 
+from __future__ import annotations
+
 import io
 import os
 from collections.abc import Callable, Mapping
@@ -83,9 +85,14 @@ def read_weights(
     column : str or int, optional
         The column of a table that holds eigenvalues.
 
+    Returns
+    -------
+    Weights
+
     Examples
     --------
-    >>> read_weights(np.ones((30, 100))).description
+    >>> import phasescope as ps
+    >>> ps.read_weights([[0.5] * 100] * 30).description
     'a matrix of 30 hidden units (rows) by 100 inputs (columns) from the table'
     """
     held = open_weights(path)

@@ -17,4 +17,4 @@ def noisy_values(values: Floats, delta: float, rng: np.random.Generator) -> Floa
     d = values.size
     matrix = rng.standard_normal((d, d)) * (delta / math.sqrt(d))  # only its lower triangle is read
     np.fill_diagonal(matrix, values + math.sqrt(2) * matrix.diagonal())
-    return np.linalg.eigvalsh(matrix)[::-1]
+    return np.asarray(np.linalg.eigvalsh(matrix)[::-1], np.float64)
