@@ -10,6 +10,7 @@ from importlib.metadata import version
 import click
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 import phasescope as ps
 from command_line import attempt, refusal, run
@@ -29,6 +30,9 @@ def test_version_and_the_list_of_commands():
 def test_the_examples_in_the_help_run(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.savetxt("target.csv", 1 / np.arange(1, 31))
+    np.savetxt("curve.csv", [[30, 0.5], [100, 0.12], [300, 0.04], [1000, 0.013], [3000, 0.004]])
+    np.save("weights.npy", np.eye(2, 10))
+    save_file({"hidden.weight": np.eye(2, 10)}, "model.safetensors")
     run("simulate --network diagonal --d 10 --n-eff 5 --seeds 1")  # something to export
     examples = re.findall(rf"^ +phasescope ({command} .*)$", run(f"{command} --help").out, re.MULTILINE)
     assert len(examples) >= 3

@@ -47,6 +47,7 @@ def diagnose(
     \b
     Examples:
       phasescope diagnose weights.npy --n 10000
+      phasescope diagnose weights.npy --n 10000 --spectrum -o spectrum.csv
       phasescope diagnose model.safetensors --tensor hidden.weight --n 10000 --weight-decay 0.1 --json
     """
     weights = read_weights(file, tensor, transpose=transpose, column=column)

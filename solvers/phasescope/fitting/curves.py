@@ -184,7 +184,7 @@ def fit_curve(
     def weigh(points: Floats) -> tuple[Floats, Floats]:
         return np.array([-np.sum(residuals(point) ** 2) / (2 * excess) for point in points]), points
 
-    others = explore(weigh, box, starts, (7, 12), 80, rng)
+    others = explore(weigh, box, starts, (7, 10), 300 // best.x.size, rng)
     misses = best.fun * spread
     allowed = np.hypot(np.nan_to_num(errors, nan=_MOST_UNSTATED), theory)
     adequate = bool(chdtrc(spare, np.sum((misses / allowed) ** 2)) >= REJECT_BELOW)
