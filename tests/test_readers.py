@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import phasescope as ps
-from phasescope import readers, tables
+from phasescope import Problem, readers, tables
 from phasescope.readers import Question, read_points, read_spectrum, read_table, read_target
 from phasescope.settings import Refusal
 
@@ -344,10 +344,17 @@ def test_spectra_that_programs_write():
     assert read_spectrum(b"0\n0\n0.5").size == read_spectrum(b"0.0\n1.5\n0.5").size == 3
 
 
-@pytest.mark.parametrize("name", ["eigvalsh", "svd-low-rank"])
-def test_round_off_is_passed_on_as_written(name):
+@pytest.mark.parametrize(("name", "zeros"), [("eigvalsh", 4), ("svd-low-rank", 20)])
+def test_round_off_is_read_as_zero_and_stored_results_are_still_found(name, zeros):
     path = FILES / f"spectrum-{name}.txt"
-    assert np.array_equal(read_spectrum(path), np.loadtxt(path))  # the store's keys are made from these
+    values, written = read_spectrum(path), np.loadtxt(path)
+    assert np.count_nonzero(values == 0) == zeros
+    assert np.array_equal(values[values != 0], written[values != 0])
+    assert f"{zeros} of them round-off, taken as 0" in read_target(path)[1]
+    digest = Problem.from_spectrum("diagonal", written).digest
+    assert Problem.from_spectrum("diagonal", values).digest == digest
+    values[-1] = 7.0
+    assert Problem.from_spectrum("diagonal", values).values.max() == 7
 
 
 def test_the_sentence_says_what_was_read():

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from phasescope.numerics.round_off import largest_round_off
+from phasescope.numerics.round_off import cleaned, largest_round_off
 from phasescope.settings import Floats, Refusal, quote
 from phasescope.tables import MAX_BYTES as MAX_BYTES
 from phasescope.tables import Table as Table
@@ -88,10 +88,10 @@ class Points:
 
 
 def read_spectrum(path: Any, column: Column = None, *, series: str | None = None) -> Floats:
-    """The values of a target spectrum, in the file's order and as they are written there.
+    """The values of a target spectrum, in the file's order.
 
-    Round-off such as −2e-16 is accepted, and `Problem.from_spectrum` turns it into zeros. An unclear file
-    raises a `Question` that lists the columns, and a bad cell a `ValueError` that names its line.
+    Round-off such as −2e-16 becomes zero. An unclear file raises a `Question` that lists the columns, and a
+    bad cell a `ValueError` that names its line.
 
     Parameters
     ----------
@@ -146,7 +146,10 @@ def read_target(path: Any, column: Column = None, *, series: str | None = None) 
         and not cells[1].isdecimal()
     ):
         raise table.fault(at, 0, f"may count the values below it; delete the line, or write {cells[0]}.0")
-    values = _numbers(table, at, rows, lambda values: values >= -largest_round_off(values), "is negative")
+    written = _numbers(table, at, rows, lambda values: values >= -largest_round_off(values), "is negative")
+    values = cleaned(written)
+    if changed := np.count_nonzero(values != written):
+        notes = [*notes, f"{changed:,} of them round-off, taken as 0"]
     if not (values > 0).any():
         raise Refusal("the spectrum has no value above 0")
     source = table.name + (f", {_label(table, at)}" if table.header != ("",) else "")

@@ -109,7 +109,8 @@ def test_an_unclear_spectrum_asks_and_says_what_was_read(tmp_path):
     assert "set --spectrum-column to one of 'before', 'after'" in refusal(f"solve --spectrum {path}")
     line = f"solve --spectrum {path} --spectrum-column after"
     assert (
-        run(line).err == "14 values from two.csv, 'after'; not used: 'before'; 2 taken as round-off of 0.\n"
+        run(line).err
+        == "14 values from two.csv, 'after'; 2 of them round-off, taken as 0; not used: 'before'.\n"
     )
     exact = ps.Problem.from_spectrum("quadratic", np.r_[values[:12], 0, 0])
     assert strict_json(line)["risk"] == ps.solve(exact, 100, 0.1).risk

@@ -119,8 +119,7 @@ def _own_problem(path: str, column: str | None, series: str | None) -> Problem:
         raise Question(f"{path}: {question.doubt}", options) from None
     except Refusal as refusal:
         raise Refusal(f"{path}: {refusal}") from None
-    zeros = int((values != 0).sum()) - problem.target.rank
-    tell(sentence + (f"; {zeros:,} taken as round-off of 0." if zeros else "."))
+    tell(f"{sentence}.")
     return problem
 
 

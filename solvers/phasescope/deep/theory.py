@@ -24,9 +24,9 @@ class MethodResult(Result):
 
     method: str
     alpha: FloatOrArray
-    width_ratio: FloatOrArray | None
+    width_ratio: FloatOrArray
     """None unless the method is random features."""
-    weight_decay: FloatOrArray | None
+    weight_decay: FloatOrArray
     """The λ that was given, or the best one. None for the Bayes-optimal methods."""
     error: FloatOrArray
     """E(y − ŷ)² or P(y ≠ sign ŷ)."""

@@ -14,7 +14,7 @@ from cachetools import LRUCache
 from numpy.typing import ArrayLike
 
 from phasescope.evolution.settings import D
-from phasescope.numerics.round_off import without_round_off
+from phasescope.numerics.round_off import as_written, without_round_off
 from phasescope.results import plain
 from phasescope.settings import Floats, Refusal, quote
 
@@ -41,7 +41,7 @@ class OwnValues:
     @classmethod
     def of(cls, values: ArrayLike) -> "OwnValues":
         try:
-            array = np.asarray(values)
+            array = np.asarray(as_written(values))
             numbers = array.astype(np.float64) if array.dtype.kind in "iuO" else array
         except (TypeError, ValueError, OverflowError):
             numbers = None

@@ -1,6 +1,7 @@
 """Tell the round-off in computed eigenvalues or singular values from values that are small but real."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -60,3 +61,29 @@ def _is_single_precision(sizes: Floats) -> bool:
     return not typed_by_hand and bool(
         (single == sample).all() or (single.astype(str).astype(float) == sample).all()
     )
+
+
+class _Cleaned(np.ndarray):
+    """Values whose round-off was made zero. Stored results are found by the values as they were `written`."""
+
+    written: Floats | None = None
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """What is computed from them is a plain array or number."""
+        return np.asarray(array)[()]
+
+
+def cleaned(written: Floats) -> Floats:
+    """`without_round_off`, in a form from which `as_written` gets the given values back."""
+    values = without_round_off(written)
+    if np.array_equal(values, written):
+        return values
+    marked = values.view(_Cleaned)
+    marked.written = written
+    return marked
+
+
+def as_written(values: ArrayLike) -> ArrayLike:
+    """What `cleaned` made these values from, if it did and they have not been changed since."""
+    written = values.written if isinstance(values, _Cleaned) else None
+    return written if written is not None and np.array_equal(without_round_off(written), values) else values
