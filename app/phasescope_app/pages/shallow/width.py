@@ -67,8 +67,13 @@ def _risk(scene: Scene) -> Chart:
     valleys = np.maximum(np.minimum.accumulate(risks), np.minimum.accumulate(risks[::-1])[::-1])
     if (risks > _PROMINENT * valleys).any():
         top = np.argmax(np.where(risks > _PROMINENT * valleys, risks, 0))
-        name = f"Peak, near p = {widths[top]:,.0f}"
-        marks.append(Markers([widths[top]], [risks[top]], "red", name, marker="triangle", size=9))
+        around = widths[top] if scene.draft else np.linspace(widths[top - 1], widths[top + 1], 9).round()
+        [setup] = setups(scene)
+        near = ps.solve(setup.problem, scene.n_eff, scene.weight_decay, np.unique(around))
+        width, height = np.ravel(near.width)[np.argmax(near.risk)], np.max(near.risk)
+        marks.append(
+            Markers([width], [height], "red", f"Peak, near p = {width:,}", marker="triangle", size=9)
+        )
     return replace(chart, marks=(*chart.marks, *marks))
 
 
