@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import phasescope as ps
 from phasescope import Problem, readers, tables
+from phasescope.numerics.round_off import as_written
 from phasescope.readers import Question, read_points, read_spectrum, read_table, read_target
 from phasescope.settings import Refusal
 
@@ -428,7 +429,7 @@ def test_a_saved_spectrum_is_read_exactly_or_called_ambiguous(
     options = {"sep": separator, "decimal": "," if comma else ".", "index": index, "header": header}
     text = title + pd.Series(values, name="value").to_csv(**options, lineterminator="\n")
     try:
-        found = read_spectrum(text.replace("\n", ending).encode(encoding)).tolist()
+        found = as_written(read_spectrum(text.replace("\n", ending).encode(encoding))).tolist()
     except ValueError as error:
         found = "ambiguous" if "ambiguous" in str(error) or "may be" in str(error) else error
     assert found == values or (comma and found == "ambiguous")
