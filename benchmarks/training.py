@@ -22,7 +22,7 @@ from phasescope.networks.quadratic.training import convex, factored
 from phasescope.networks.quadratic.training.certificate import Certificate
 from phasescope.networks.quadratic.training.data import Samples
 from phasescope.networks.quadratic.training.expansion import NetworkLoss
-from phasescope.networks.quadratic.training.measurements import RankOne
+from phasescope.networks.quadratic.training.rank_one import RankOne
 from phasescope.simulation.shallow import Training
 
 GAP = 1e-6
@@ -144,10 +144,11 @@ def lbfgs(inputs, labels, weight_decay, initial, limit, has_arrived):
 def quadratic_row(problem, n_eff, weight_decay):
     d, samples = problem.d, Samples(problem.values, problem.noise, round(n_eff * problem.d), seed=0)
     inputs, labels = samples.whole()
-    fit, ours = timed(lambda: convex.train(samples, weight_decay, GAP))
+    fit, ours = timed(lambda: convex.train(NetworkLoss(samples), weight_decay, GAP))
     assert fit.gap <= GAP
-    network = RankOne(inputs)
-    certificate = Certificate.of(network, labels, weight_decay, GAP)
+    network = RankOne(samples, samples.n, d)
+    critical = np.linalg.eigvalsh(network.adjoint(labels))[-1]
+    certificate = Certificate(weight_decay, GAP, d, samples.n, labels @ labels, critical)
 
     def has_arrived(matrix, residual, _):
         return certificate.gap(matrix, network.adjoint(residual), residual @ residual) <= GAP
@@ -161,7 +162,7 @@ def narrow_row(problem, n_eff, weight_decay, width=3):
     samples = Samples(problem.values, problem.noise, round(n_eff * problem.d), seed=0)
     inputs, labels = samples.whole()
     initial = np.random.default_rng(0).standard_normal((width, problem.d))
-    fit, ours = timed(lambda: factored.train(NetworkLoss(samples), initial, weight_decay, GAP))
+    fit, ours = timed(lambda: factored.train_narrow(NetworkLoss(samples), initial, weight_decay, GAP))
     assert fit.gradient <= GAP
     return ours, *lbfgs(
         inputs.astype(float), labels, weight_decay, initial, PATIENCE * ours, lambda *state: state[2] <= GAP

@@ -115,7 +115,7 @@ def test_a_target_of_low_rank_is_recovered_exactly(size):
 def test_a_minimum_is_unique_if_every_start_finds_it(n_eff, weight_decay, unique):
     loss = expansion.NetworkLoss(data.Samples(PROBLEM.values, 0.5, 20 * n_eff, 0))
     starts = np.random.default_rng(0).standard_normal((2, 5 + 4 * unique, 20))
-    first, second = (factored.train(loss, start, weight_decay, 1e-6) for start in starts)
+    first, second = (factored.train_narrow(loss, start, weight_decay, 1e-6) for start in starts)
     assert max(first.gap, second.gap) <= 1e-6
     assert np.allclose(first.matrix, second.matrix, atol=1e-3) == unique
     assert ps.simulate(PROBLEM, n_eff, weight_decay, 1, width=starts.shape[1]).unique[0] == unique
@@ -136,12 +136,11 @@ def test_a_run_that_is_cut_short_is_neither_converged_nor_certified(monkeypatch)
     assert run.gradients[0] == pytest.approx(written_out(run.trained(), 0.1)[1], rel=1e-3)
 
 
-def test_samples_that_do_not_fit_in_memory_give_the_same_network(monkeypatch):
+def test_samples_that_do_not_fit_in_memory_give_the_same_network():
     def train(n, room):
-        monkeypatch.setattr(expansion, "HIDDEN_BYTES", room)
         tracemalloc.start()
         loss = expansion.NetworkLoss(data.Samples(PROBLEM.values, 0.5, n, 0, room))
-        fit = factored.train(loss, np.random.default_rng(0).standard_normal((2, 20)), 0.1, 1e-6)
+        fit = factored.train_narrow(loss, np.random.default_rng(0).standard_normal((2, 20)), 0.1, 1e-6)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert fit.gradient <= 1e-6

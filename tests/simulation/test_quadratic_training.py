@@ -8,12 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phasescope.evolution.problem import Problem
-from phasescope.networks.quadratic.training import convex, data, lowrank, measurements, newton, streaming
-from phasescope.networks.quadratic.training.certificate import Certificate
+from phasescope.networks.quadratic.training import convex, data, factored, measurements, newton, streaming
+from phasescope.networks.quadratic.training.expansion import GaussianLoss, NetworkLoss
+from phasescope.networks.quadratic.training.rank_one import RankOne
 
 
 def draw(d, n, gamma=1.0, noise=0.5, **options):
     return data.Samples(Problem("quadratic", d, gamma).values, noise, n, 0, **options)
+
+
+def train(samples, weight_decay, tolerance):
+    return convex.train(NetworkLoss(samples), weight_decay, tolerance)
 
 
 def written_out(samples):
@@ -47,7 +52,7 @@ def textbook_gap(matrices, labels, fit, weight_decay):
 )
 def test_the_gap_is_that_of_a_feasible_dual_point(d, n, gamma, noise, exponent, tolerance):
     samples = draw(d, n, gamma, noise)
-    fit = convex.train(samples, 10**exponent, tolerance)
+    fit = train(samples, 10**exponent, tolerance)
     assert fit.gap <= tolerance
     assert textbook_gap(*written_out(samples), fit, 10**exponent) == pytest.approx(fit.gap, abs=1e-9)
     assert (fit.values > 0).all()
@@ -68,7 +73,7 @@ def test_gradient_descent_on_the_two_layer_network_reaches_the_same_minimum(n, w
         )
         velocity = 0.9 * velocity - 0.3 / n * gradient
         weights = weights + velocity
-    fit = convex.train(samples, weight_decay, 1e-9)
+    fit = train(samples, weight_decay, 1e-9)
     minimum = objective(*written_out(samples), fit.matrix, weight_decay)
     assert residual @ residual + decay * np.sum(weights**2) == pytest.approx(minimum, rel=1e-7)
     np.testing.assert_allclose(weights.T @ weights / np.sqrt(width * d), fit.matrix, atol=1e-3)
@@ -76,11 +81,10 @@ def test_gradient_descent_on_the_two_layer_network_reaches_the_same_minimum(n, w
 
 def test_the_three_methods_find_the_same_matrix():
     samples = draw(20, 400)
-    inputs, labels = samples.whole()
-    network = measurements.RankOne(inputs)
-    certificate = Certificate.of(network, labels, 2.0, 1e-8)
-    first = newton.train(network, labels, certificate)
-    for other in lowrank.train(network, labels, certificate), streaming.train(samples, 2.0, 1e-8):
+    loss = NetworkLoss(samples)
+    origin = loss.around(np.zeros((0, 20)), None, exact=False, image=True)
+    first = newton.train(RankOne(samples, 400, 20), samples.whole()[1], 2.0, 1e-8)
+    for other in factored.grow(loss, origin, 2.0, 1e-8, 1000), streaming.train(loss, origin, 2.0, 1e-8):
         assert other.values.size == first.values.size
         np.testing.assert_allclose(other.matrix, first.matrix, atol=1e-6)
 
@@ -88,7 +92,7 @@ def test_the_three_methods_find_the_same_matrix():
 @pytest.mark.parametrize(("n", "noise"), [(110, 0.5), (200, 0.5), (1000, 0.5), (150, 0)])
 def test_no_weight_decay_is_the_limit_from_above(n, noise):
     samples = draw(20, n, noise=noise)
-    limit, near = convex.train(samples, 0.0, 1e-6), convex.train(samples, 1e-7, 1e-6)
+    limit, near = train(samples, 0.0, 1e-6), train(samples, 1e-7, 1e-6)
     assert max(limit.gap, near.gap) <= 1e-6
     np.testing.assert_allclose(limit.matrix, near.matrix, atol=2e-3)
 
@@ -96,7 +100,7 @@ def test_no_weight_decay_is_the_limit_from_above(n, noise):
 def test_no_weight_decay_and_few_samples_give_the_exact_fit_of_least_trace():
     samples = draw(20, 90)
     matrices, labels = written_out(samples)
-    fit = convex.train(samples, 0.0, 1e-6)
+    fit = train(samples, 0.0, 1e-6)
     bound = labels @ fit.residual / np.linalg.eigvalsh(np.tensordot(fit.residual, matrices, 1))[-1]
     np.testing.assert_allclose(np.tensordot(matrices, fit.matrix), labels, atol=1e-5)
     assert fit.values.sum() == pytest.approx(bound, rel=1e-5)
@@ -105,7 +109,7 @@ def test_no_weight_decay_and_few_samples_give_the_exact_fit_of_least_trace():
 def test_no_weight_decay_and_many_samples_meet_the_optimality_conditions():
     samples = draw(20, 500)
     matrices, labels = written_out(samples)
-    fit = convex.train(samples, 0.0, 1e-6)
+    fit = train(samples, 0.0, 1e-6)
     residual = labels - np.tensordot(matrices, fit.matrix)
     assert np.linalg.eigvalsh(np.tensordot(residual, matrices, 1))[-1] <= 0
     assert 1 - residual @ (2 * labels - residual) / (residual @ residual) <= 1e-6
@@ -113,8 +117,9 @@ def test_no_weight_decay_and_many_samples_meet_the_optimality_conditions():
 
 def test_a_trainer_that_is_cut_short_reports_its_true_gap(monkeypatch):
     monkeypatch.setattr(newton, "_MAX_STEPS", 5)
+    monkeypatch.setattr(convex, "_STEPS", 5)
     samples = draw(20, 120)
-    fit = convex.train(samples, 0.01, 1e-6)
+    fit = train(samples, 0.01, 1e-6)
     assert fit.gap > 1e-3
     assert textbook_gap(*written_out(samples), fit, 0.01) == pytest.approx(fit.gap)
 
@@ -123,7 +128,7 @@ def test_a_trainer_that_is_cut_short_reports_its_true_gap(monkeypatch):
 def test_gaussian_measurements_are_trained_to_their_minimum(n):
     gaussian, labels = measurements.draw_gaussian(Problem("quadratic", 12).values, 0.5, n, 0)
     matrices = np.array([gaussian.adjoint(row) for row in np.eye(labels.size)])
-    fit = convex.train_gaussian(gaussian, labels, 0.05, 1e-6)
+    fit = convex.train(GaussianLoss(gaussian, labels), 0.05, 1e-6)
     assert textbook_gap(matrices, labels, fit, 0.05) <= 1e-6
 
 
@@ -135,14 +140,14 @@ def test_gaussian_measurements_come_from_the_orthogonal_ensemble():
 
 
 def test_data_that_are_drawn_again_give_the_same_result():
-    kept, partly = (streaming.train(draw(20, 20_000, cache_bytes=room), 0.1, 1e-6) for room in (1e9, 6e5))
+    kept, partly = (train(draw(20, 20_000, cache_bytes=room), 0.1, 1e-6) for room in (1e9, 6e5))
     np.testing.assert_array_equal(kept.matrix, partly.matrix)
 
 
 def test_memory_does_not_grow_with_the_samples():
     def peak(n):
         tracemalloc.start()
-        assert convex.train(draw(10, n, cache_bytes=1e6), 0.1, 1e-6).gap <= 1e-6
+        assert train(draw(10, n, cache_bytes=1e6), 0.1, 1e-6).gap <= 1e-6
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return size

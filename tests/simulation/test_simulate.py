@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import phasescope as ps
-from phasescope.networks.quadratic.training import newton
+from phasescope.networks.quadratic.training import convex, newton
 from phasescope.simulation import shipped_shallow
 from phasescope.simulation.campaign import run_campaign
 from phasescope.simulation.shallow import ConvergenceWarning, Run, Training
@@ -103,6 +103,7 @@ def test_seeds_that_miss_the_gap_are_never_averaged():
 
 def test_a_run_that_misses_the_gap_says_so(monkeypatch):
     monkeypatch.setattr(newton, "_MAX_STEPS", 3)
+    monkeypatch.setattr(convex, "_STEPS", 3)
     with pytest.warns(ConvergenceWarning, match="2 of 2 seeds missed the duality gap"):
         run = ps.simulate(QUADRATIC, 6, 1e-3, seeds=2)
     assert not run.converged.any()
@@ -216,6 +217,8 @@ class TestShipped:
             Training(ps.Problem("quadratic"), 100, 0.1),
             Training(ps.Problem("quadratic"), 10, 1),
             Training(ps.Problem("quadratic"), 1, 0.1, "gaussian"),
+            Training(ps.Problem("quadratic"), 1, 0.001),  # not unique
+            Training(ps.Problem("quadratic"), 100, 0.1, width=3),
             Training(ps.Problem("diagonal"), 30, 0.01),
             Training(ps.Problem("diagonal"), 1000, 0.1),
         ],

@@ -20,7 +20,7 @@ NEIGHBOURS: list[dict[str, Any]] = [
 def plan() -> list[tuple[Training, int]]:
     """Each task with its number of seeds. The first screen comes first."""
     seeds: dict[Training, int] = {}
-    for task, count in (*_quadratic(), *_diagonal()):
+    for task, count in (*_quadratic(), *_diagonal(), *_narrow()):
         seeds[task] = max(count, seeds.get(task, 0))
     return list(seeds.items())
 
@@ -63,6 +63,17 @@ def _quadratic() -> Entries:
         yield from _cross(neighbour, [*_steps(0.1, 1000), 20, 50], _steps(0.01, 100, [1]), 4)
     yield from _grid(Problem("quadratic", d=50), _steps(3000, 3e4), [0.1, 100], 4)
     yield from _grid(Problem("quadratic", noise=0), _steps(0.1, 1000), [1e-3, 1e-2, 1], 4)
+
+
+def _narrow() -> Entries:
+    """The risk against the width, at the first screen's point and across a peak; and against the samples."""
+    problem, larger = Problem("quadratic"), Problem("quadratic", d=200)
+    widths = (2, 3, 5, 7, 10, 15, 20, 30, 50, 70)
+    yield from ((Training(problem, N_EFF.default, WEIGHT_DECAY.default, width=p), 8) for p in (1, *widths))
+    yield from ((Training(larger, 40, 0.03, width=p), 8) for p in (*widths, larger.d))
+    yield from ((Training(larger, 40, 1, width=p), 8) for p in (3, 7, 30, larger.d))
+    for width, n_eff in product((1, 3, 10, 30), _steps(10, 3000)):
+        yield Training(problem, n_eff, WEIGHT_DECAY.default, width=width), 8
 
 
 def _diagonal() -> Entries:

@@ -35,11 +35,9 @@ def train(task: Training, seed: int) -> Minimum:
     narrow = task.units < d
     if narrow:
         start = generator(seed, d, n, width=task.units).standard_normal((task.units, d))
-        fit = factored.train(loss, start, task.weight_decay, task.tolerance)
-    elif isinstance(loss, GaussianLoss):
-        fit = convex.train_gaussian(loss.measurements, loss.labels, task.weight_decay, task.tolerance)
+        fit = factored.train_narrow(loss, start, task.weight_decay, task.tolerance)
     else:
-        fit = convex.train(loss.samples, task.weight_decay, task.tolerance)
+        fit = convex.train(loss, task.weight_decay, task.tolerance)
     risk = float(np.sum((fit.matrix - np.diag(values)) ** 2)) / d
     minimum = Minimum(
         risk, fit.values, fit.gap, lambda: _first_layer(fit, task.units), lambda: np.diag(values)

@@ -11,7 +11,6 @@ import math
 
 import numpy as np
 
-from phasescope.networks.quadratic.training.measurements import Measurements
 from phasescope.networks.sampling import ROUNDING
 from phasescope.settings import Floats
 
@@ -21,8 +20,6 @@ _NEGLIGIBLE = 1e-16  # a penalty, relative to the one at which S vanishes
 class Certificate:
     """For `rows` labels y, with `power` = ‖y‖². From about μ = `critical` on, the minimum is S = 0."""
 
-    image: Floats
-
     def __init__(
         self, weight_decay: float, tolerance: float, d: int, rows: int, power: float, critical: float
     ) -> None:
@@ -31,22 +28,6 @@ class Certificate:
         self.limit = self.penalty <= _NEGLIGIBLE * critical  # whether this is λ → 0⁺
         self._injective = rows >= d * (d + 1) // 2
         self._label_norm = math.sqrt(power)
-
-    @classmethod
-    def of(
-        cls, measurements: Measurements, labels: Floats, weight_decay: float, tolerance: float
-    ) -> "Certificate":
-        image = measurements.adjoint(labels)
-        self = cls(
-            weight_decay,
-            tolerance,
-            len(image),
-            labels.size,
-            float(labels @ labels),
-            float(np.linalg.eigvalsh(image)[-1]),
-        )
-        self.image = image
-        return self
 
     def misfit(self, loss: float) -> float:
         """‖r‖/‖y‖, for `loss` = ‖r‖²."""
@@ -64,14 +45,22 @@ class Certificate:
         return self.penalty - margin
 
     def gap(
-        self, matrix: Floats, image: Floats, loss: float, pair: tuple[Floats, Floats] | None = None
+        self,
+        matrix: Floats,
+        image: Floats,
+        loss: float,
+        pair: tuple[Floats, Floats] | None = None,
+        top: float | None = None,
     ) -> float:
         """The gap at S = `matrix`, where ‖r‖² = `loss` and A*u = `image`. `pair` is (r, u); else u = r.
 
         As λ → 0⁺ the minimum may fall to 0, and the limit is the exact fit of least trace. The gap is then
         the larger of ‖r‖/‖y‖ and the relative duality gap of that trace.
+
+        With a lower bound `top` on the image's largest eigenvalue, the result is only a quick estimate.
         """
-        top, trace, overlap = np.linalg.eigvalsh(image)[-1], matrix.trace(), np.vdot(matrix, image)
+        top = float(np.linalg.eigvalsh(image)[-1]) if top is None else top
+        trace, overlap = matrix.trace(), np.vdot(matrix, image)
         scale = self.penalty / top if top > self.penalty else 1.0
         misfit = self.misfit(loss)
         if pair and np.linalg.norm(pair[0] - pair[1]) <= ROUNDING * self._label_norm:

@@ -8,35 +8,47 @@ import math
 
 import numpy as np
 
-from phasescope.networks.quadratic.training import lowrank, newton, streaming
-from phasescope.networks.quadratic.training.certificate import Certificate
-from phasescope.networks.quadratic.training.data import Samples
+from phasescope.networks.quadratic.training import factored, newton, streaming
+from phasescope.networks.quadratic.training.expansion import GaussianLoss, NetworkLoss
 from phasescope.networks.quadratic.training.fit import MatrixFit
-from phasescope.networks.quadratic.training.measurements import Gaussian, RankOne
+from phasescope.networks.quadratic.training.rank_one import RankOne
 from phasescope.networks.quadratic.training.sizes import streams
 from phasescope.networks.sampling import Singles
 from phasescope.settings import Floats
 
-_SECOND_TRY = 2e6  # inputs that Newton's method may hold, after gradient steps have stalled on rounding
+_SECOND_TRY = 2e6  # inputs for which Newton's method is worth a try, after the others stalled on rounding
+_STEPS = 2000  # on a factor, before Newton's method takes over
 
 
-def train(samples: Samples, weight_decay: float, tolerance: float) -> MatrixFit:
-    if streams(samples.d, samples.n):
-        fit = streaming.train(samples, weight_decay, tolerance)
-        if fit.gap <= tolerance or samples.n * samples.d > _SECOND_TRY:
-            return fit
-    method = _in_span if samples.n + 1 < samples.d else _in_memory
-    return method(*samples.whole(), weight_decay, tolerance)
+def train(loss: NetworkLoss | GaussianLoss, weight_decay: float, tolerance: float) -> MatrixFit:
+    d, n = loss.d, loss.n
+    fit = _first_order(loss, weight_decay, tolerance)
+    if fit and fit.gap <= tolerance and fit.unique is not False:
+        return fit
+    if isinstance(loss, GaussianLoss):
+        return newton.train(loss.measurements, loss.labels, weight_decay, tolerance)
+    if fit and streams(d, n) and n * d > _SECOND_TRY:
+        return fit
+    if n + 1 < d:
+        return _in_span(*loss.samples.whole(), weight_decay, tolerance)
+    labels = np.concatenate([labels for _, labels in loss.samples])
+    return newton.train(RankOne(loss.samples, n, d), labels, weight_decay, tolerance)
 
 
-def train_gaussian(gaussian: Gaussian, labels: Floats, weight_decay: float, tolerance: float) -> MatrixFit:
-    return newton.train(gaussian, labels, Certificate.of(gaussian, labels, weight_decay, tolerance))
-
-
-def _in_memory(inputs: Singles | Floats, labels: Floats, weight_decay: float, tolerance: float) -> MatrixFit:
-    measurements = RankOne(inputs)
-    certificate = Certificate.of(measurements, labels, weight_decay, tolerance)
-    return lowrank.train(measurements, labels, certificate) or newton.train(measurements, labels, certificate)
+def _first_order(loss: NetworkLoss | GaussianLoss, weight_decay: float, tolerance: float) -> MatrixFit | None:
+    """The result of gradient steps, or None where Newton's method is quicker."""
+    d, n = loss.d, loss.n
+    origin = loss.around(np.zeros((0, d)), None, exact=False, image=True)
+    assert origin.image is not None
+    penalty, spectrum = weight_decay * d / (2 * loss.unit), np.linalg.eigvalsh(origin.image)
+    if isinstance(loss, NetworkLoss) and streams(d, n) and np.count_nonzero(spectrum > penalty) > 0.4 * d:
+        return streaming.train(loss, origin, weight_decay, tolerance)
+    # With few samples and a weak penalty, the minimum is often not unique. Newton's method then chooses one.
+    if n < 4 * d and penalty < 0.02 * spectrum[-1]:
+        return None
+    if n < 12 * d and penalty < 0.02 * math.sqrt(origin.loss):
+        return None
+    return factored.grow(loss, origin, weight_decay, tolerance, _STEPS)
 
 
 def _in_span(inputs: Singles, labels: Floats, weight_decay: float, tolerance: float) -> MatrixFit:
@@ -47,7 +59,8 @@ def _in_span(inputs: Singles, labels: Floats, weight_decay: float, tolerance: fl
     n, d = inputs.shape
     basis, triangle = np.linalg.qr(inputs.T.astype(np.float64), mode="complete")
     ratio = d / (n + 1)  # the objective in n + 1 dimensions is `ratio` times ours
-    fit = _in_memory(triangle[: n + 1].T, math.sqrt(ratio) * labels, ratio**2 * weight_decay, tolerance)
+    block = triangle[: n + 1].T.copy(), math.sqrt(ratio) * labels
+    fit = newton.train(RankOne([block], n, n + 1), block[1], ratio**2 * weight_decay, tolerance)
     # An eigenvector lies either in the span or along the extra coordinate, unless two eigenvalues meet.
     outside = fit.vectors[n] ** 2 > 0.5
     values, vectors = fit.values[~outside], basis[:, :n] @ fit.vectors[:n, ~outside]

@@ -7,7 +7,7 @@ leave out compilation.
 import math
 
 from phasescope.evolution.problem import Problem
-from phasescope.networks.quadratic.training.sizes import DATA_BYTES, HIDDEN_BYTES, freedom, streams
+from phasescope.networks.quadratic.training.sizes import DATA_BYTES, HIDDEN_SHARE, freedom, streams
 from phasescope.simulation.task import Cost
 
 
@@ -75,5 +75,5 @@ def _narrow(d: int, n: int, strength: float, measurements: str, width: int) -> C
     seconds = (
         draw + 5e-11 * n * d**2 + 3 * _eigensystem(d) + steps * (one_pass + drawn_again * draw + overhead)
     )
-    held = min(data_bytes, DATA_BYTES) + min(4.0 * n * (width + 1), HIDDEN_BYTES)
+    held = min(data_bytes, DATA_BYTES) + min(4.0 * n * (width + 1), HIDDEN_SHARE * DATA_BYTES)
     return Cost(seconds, held + 5e6 + 40e3 * d + 80 * d**2 + 200 * width * d)

@@ -21,7 +21,7 @@ class Samples:
     """
 
     def __init__(self, values: Floats, noise: float, n: int, seed: int, cache_bytes: float = DATA_BYTES):
-        self.n, self.d = n, values.size
+        self.n, self.d, self.cache_bytes = n, values.size, cache_bytes
         self._values, self._noise, self._seed = values, noise, seed
         self._stream_rows = max(512, STREAM_NUMBERS // self.d)
         self._rows = _STREAMS * self._stream_rows

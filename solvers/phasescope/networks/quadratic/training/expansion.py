@@ -15,7 +15,7 @@ from phasescope.networks.quadratic.training import passes
 from phasescope.networks.quadratic.training.data import Samples
 from phasescope.networks.quadratic.training.measurements import Gaussian
 from phasescope.networks.quadratic.training.products import padded
-from phasescope.networks.quadratic.training.sizes import HIDDEN_BYTES
+from phasescope.networks.quadratic.training.sizes import HIDDEN_SHARE
 from phasescope.networks.sampling import Singles
 from phasescope.settings import Floats
 
@@ -62,7 +62,8 @@ class _NetworkExpansion:
         self.factor, self._loss, self._shift = factor, loss, shift
         self._columns, self._trace = padded(factor.T), float(np.vdot(factor, factor))
         self._cache: list[tuple[Singles, Singles]] = []
-        columns, room, residuals, start = padded(factor.T, precision), HIDDEN_BYTES, [], 0
+        columns, room = padded(factor.T, precision), HIDDEN_SHARE * loss.samples.cache_bytes
+        residuals, start = [], 0
         total, self.loss = np.zeros((loss.d, loss.d) if image else columns.shape), 0.0
         for inputs, labels in loss.samples:
             hidden, residual = self._forward(inputs, labels, columns, start)

@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from phasescope.networks.quadratic.training.certificate import Certificate
-from phasescope.networks.quadratic.training.expansion import Loss
+from phasescope.networks.quadratic.training.expansion import Expansion, Loss
 from phasescope.networks.quadratic.training.fit import MatrixFit
 from phasescope.networks.quadratic.training.multipliers import Multipliers
 from phasescope.networks.quadratic.training.quasi_newton import Preconditioner, descend
@@ -26,38 +26,47 @@ _MAX_CHECKS = 10
 _LEVEL = 0.1  # the first μ of the method of multipliers, relative to ‖y‖
 
 
-def train(loss: Loss, start: Floats | None, weight_decay: float, tolerance: float) -> MatrixFit:
-    """Train until the tolerance is met, or give up and report what was reached.
+def train_narrow(loss: Loss, start: Floats, weight_decay: float, tolerance: float) -> MatrixFit:
+    """Train one unit for each row of `start`, which is first scaled to the labels."""
+    origin = loss.around(start[:0], None, exact=False, image=False)
+    # The outputs get a quarter of the labels' variance.
+    start = start * (origin.loss / (8 * loss.n * start.size)) ** 0.25
+    training = _Training(loss, origin, len(start), weight_decay, tolerance, MAX_STEPS)
+    training.anchor(start, exact=False, image=False)
+    return training.run()
 
-    A narrow network has one unit for each row of `start`, which is scaled to the labels. With None, the
-    network has full width and grows from S = 0.
-    """
-    training = _Training(loss, start, weight_decay / loss.unit, tolerance)
-    for _ in range(_MAX_CHECKS):
-        training.approach()
-        fit, finished = training.check()
-        if finished:
-            break
-    return fit
+
+def grow(loss: Loss, origin: Expansion, weight_decay: float, tolerance: float, steps: int) -> MatrixFit:
+    """Train at full width, from the expansion at S = 0 with its image, for at most about `steps` passes."""
+    return _Training(loss, origin, loss.d, weight_decay, tolerance, steps).run()
 
 
 class _Training:
-    def __init__(self, loss: Loss, start: Floats | None, weight_decay: float, tolerance: float) -> None:
+    def __init__(
+        self, loss: Loss, origin: Expansion, width: int, weight_decay: float, tolerance: float, steps: int
+    ) -> None:
         d, n = loss.d, loss.n
-        self._loss, self._curvature, self._tolerance = loss, 2 * n / d, tolerance
-        self._width = d if start is None else len(start)
-        self._here = loss.around(np.zeros((0, d)), None, exact=False, image=start is None)
-        power = self._here.loss
-        self._label_norm = math.sqrt(power)
-        critical = math.sqrt(self._curvature * power)
-        self._certificate = Certificate(weight_decay, tolerance, d, loss.rows, power, critical)
-        may_fit = n < min(1.3 * freedom(d, self._width), freedom(d, d))
+        self._loss, self._width, self._tolerance, self._curvature = loss, width, tolerance, 2 * n / d
+        self._here, self._exact = origin, False
+        self._label_norm = math.sqrt(origin.loss)
+        critical = math.sqrt(self._curvature) * self._label_norm
+        self._certificate = Certificate(
+            weight_decay / loss.unit, tolerance, d, loss.rows, origin.loss, critical
+        )
+        may_fit = n < min(1.3 * freedom(d, width), freedom(d, d))
         self._multipliers = Multipliers(self._certificate.penalty, may_fit * _LEVEL * self._label_norm)
         self._gap = math.inf  # at the last check
         self._goal = tolerance / 2  # for the relative gradient
-        self._steps, self._round, self._since_image, self._exact = 0, 5.0, 0, False
-        if start is not None:  # its outputs get a quarter of the labels' variance
-            self._anchor(start * (power / (8 * n * d * self._width)) ** 0.25, exact=False, image=False)
+        self._steps_left, self._round, self._since_image = steps, 4.0, 0
+
+    def run(self) -> MatrixFit:
+        """Train until the tolerance is met, or give up and report what was reached."""
+        for _ in range(_MAX_CHECKS):
+            self._approach()
+            fit, finished = self._check()
+            if finished or self._steps_left <= 0:
+                break
+        return fit
 
     @property
     def _size(self) -> float:
@@ -87,12 +96,12 @@ class _Training:
         excess = np.linalg.norm(self._here.pull - penalty * self._here.factor)
         return float(excess) / (self._scale * self._size) if self._size else 0.0
 
-    def _anchor(self, factor: Floats, *, exact: bool, image: bool) -> None:
-        self._steps, self._exact = self._steps + 1, exact
-        vars(self).pop("_here")  # frees its activations first
+    def anchor(self, factor: Floats, *, exact: bool, image: bool) -> None:
+        self._steps_left, self._exact = self._steps_left - 1, exact
+        del self._here  # frees its activations first
         self._here = self._loss.around(_orthogonal(factor), self._multipliers.shift, exact=exact, image=image)
 
-    def approach(self) -> None:
+    def _approach(self) -> None:
         """Take rounds of steps until the goal seems met. The last anchor is exact, and has its image."""
         d, multipliers = self._loss.d, self._multipliers
         while True:
@@ -104,16 +113,16 @@ class _Training:
                 self._here, self._curvature, penalty, precondition, enough, round(self._round)
             )
             gradient = pull / (scale * size) if size else 0.0
-            self._steps, self._since_image = self._steps + count, self._since_image + count + 1
+            self._steps_left, self._since_image = self._steps_left - count, self._since_image + count + 1
             if count >= round(self._round):
-                self._round = min(1.3 * self._round, 200)
+                self._round = min(1.6 * self._round, 200)
             fitted = self._certificate.limit and self._certificate.misfit(self._here.loss) <= self._goal
             arrived = max(gradient, multipliers.mismatch) <= self._goal or (fitted and not multipliers.active)
-            if arrived or not size or self._steps >= MAX_STEPS:
-                return self._anchor(factor, exact=True, image=True)
+            if arrived or not size or self._steps_left <= 0:
+                return self.anchor(factor, exact=True, image=True)
             # An image and its eigenvalues are worth it once the steps have cost a few times as much.
-            image = self._since_image * (len(factor) + 6) >= 2 * d + 30 * d**2 / self._loss.n
-            self._anchor(factor, exact=gradient * scale < 3e-4 * self._label_norm, image=image)
+            image = self._since_image * (len(factor) + 6) >= d + 30 * d**2 / self._loss.n
+            self.anchor(factor, exact=gradient * scale < 3e-4 * self._label_norm, image=image)
 
     def _spectrum(self) -> tuple[Floats, Floats, Floats]:
         """S after a short gradient step: descending eigenvalues, vectors as rows, and slacks.
@@ -138,7 +147,7 @@ class _Training:
             spectrum, basis, slacks = self._spectrum()
             alive = min(self._width, np.count_nonzero(spectrum > 0))
             slacks = slacks[alive:]
-            if alive != rank or (rank < self._width and gradient > 0.3):
+            if alive != rank:
                 factor = np.sqrt(spectrum[:alive, None]) * basis[:alive]
         moved = factor is not self._here.factor
         if multipliers.active and not moved and gradient <= self._accuracy:
@@ -146,15 +155,15 @@ class _Training:
             multipliers.update(self._here.residual)
             slacks, moved = slacks * multipliers.level / level, True
         if moved:
-            self._anchor(factor, exact=self._exact, image=False)
+            self.anchor(factor, exact=self._exact, image=False)
         values, curvature = np.sum(self._here.factor**2, axis=1), self._curvature
         slacks = np.concatenate([np.zeros(len(factor) - values.size), slacks])
-        damping = min(self._gradient(self._penalty), 1) * self._scale
+        damping = 4 * min(self._gradient(self._penalty), 1) * self._scale
         return Preconditioner(
             values, basis, slacks / curvature, self._scale / 2 / curvature, damping / curvature
         )
 
-    def check(self) -> tuple[MatrixFit, bool]:
+    def _check(self) -> tuple[MatrixFit, bool]:
         """What the anchor certifies, and whether more steps are of no use. If they are, the goal tightens."""
         here, certificate, tolerance = self._here, self._certificate, self._tolerance
         gap, gradient, dual = self._measure()
@@ -163,9 +172,10 @@ class _Training:
         alive = min(self._width, np.count_nonzero(spectrum > 0))
         costless = np.abs(slacks[rank:]) <= min(30 * tolerance, 0.02) * self._scale
         # The units can turn among the directions that cost nothing, and the data fix only n such moves.
-        unique = freedom(rank + int(costless.sum()), rank) <= self._loss.n
+        flat = rank + int(costless.sum())
+        unique = freedom(flat, min(flat, self._width)) <= self._loss.n
         if self._width == d:
-            finished = gap <= tolerance and alive >= rank
+            finished = (gap <= tolerance and alive >= rank) or not unique
         else:
             binds = rank == self._width and spectrum[rank] > 0 and not costless[0]
             fitted = certificate.limit and certificate.misfit(here.loss) <= tolerance
@@ -179,7 +189,7 @@ class _Training:
         fit = MatrixFit(
             unit * singular**2, vectors, gap, None if dual is None else unit * dual, gradient, unique
         )
-        return fit, finished or self._steps >= MAX_STEPS
+        return fit, finished
 
     def _measure(self) -> tuple[float, float, Floats | None]:
         """The duality gap and the relative gradient of the true objective, and the dual point."""

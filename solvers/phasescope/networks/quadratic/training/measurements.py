@@ -1,6 +1,7 @@
-"""The linear map A from a symmetric matrix S to the outputs on the training set, held in memory.
+"""The linear map A from a symmetric matrix S to the outputs on the training set, and its Gaussian kind.
 
-In both kinds an output has variance 2‖S‖²/d, so A*A is about `curvature` = 2n/d times the identity.
+For the real network and for Gaussian matrices alike, an output has variance 2‖S‖²/d, so A*A is
+about `curvature` = 2n/d times the identity.
 """
 
 import math
@@ -9,7 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
-from phasescope.networks.sampling import Singles, gaussian_design, generator
+from phasescope.networks.sampling import gaussian_design, generator
 from phasescope.settings import Floats
 
 Product = Callable[[Floats], Floats]
@@ -18,8 +19,7 @@ Product = Callable[[Floats], Floats]
 class Frame(Protocol):
     """A, for matrices written in an orthonormal basis, whose first `rank` vectors span S."""
 
-    def outputs(self, values: Floats) -> Floats:
-        """A(S), in double precision, for the S with these leading eigenvalues."""
+    outputs: Floats  # A(S), in double precision
 
     def newton(self, weights: Floats) -> tuple[Product, Floats]:
         """The product v ↦ A(J(A*v)), in single precision, and about its diagonal.
@@ -36,64 +36,8 @@ class Measurements(Protocol):
     def adjoint(self, vector: Floats) -> Floats:
         """A*(vector), in double precision."""
 
-    def frame(self, basis: Floats) -> Frame: ...
-
-
-class RankOne:
-    """The real network: A(S) = (xᵀSx − Tr S)/√d for each row x of `inputs`."""
-
-    def __init__(self, inputs: Singles | Floats) -> None:
-        self.inputs = inputs.astype(np.float64)
-        n, self.d = inputs.shape
-        self.curvature = 2 * n / self.d
-
-    def adjoint(self, vector: Floats) -> Floats:
-        return rank_one_adjoint(self.inputs, vector) / math.sqrt(self.d)
-
-    def frame(self, basis: Floats) -> Frame:
-        return _RankOneFrame(basis.T @ self.inputs.T)
-
-
-def rank_one_adjoint(inputs: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    """Σ v·(xxᵀ − I), in the precision of the arguments.
-
-    The terms of each sign form a product ZᵀZ, of which BLAS computes only one triangle.
-    """
-    order, negative = np.argsort(vector >= 0, kind="stable"), np.count_nonzero(vector < 0)
-    scaled = inputs.take(order, axis=0)
-    scaled *= np.sqrt(np.abs(vector[order]))[:, None]
-    below, above = scaled[:negative], scaled[negative:]
-    matrix = above.T @ above
-    matrix -= below.T @ below
-    matrix.flat[:: len(matrix) + 1] -= vector.sum()
-    return matrix
-
-
-class _RankOneFrame:
-    """The inputs are rotated once, to shape (d, n). A product then costs 4·n·d·rank."""
-
-    def __init__(self, rotated: Floats) -> None:
-        self._rotated = rotated
-
-    def outputs(self, values: Floats) -> Floats:
-        return (values @ self._rotated[: values.size] ** 2 - values.sum()) / math.sqrt(len(self._rotated))
-
-    def newton(self, weights: Floats) -> tuple[Product, Floats]:
-        rank, d = weights.shape
-        rotated = self._rotated.astype(np.float32)
-        leading, scaled = rotated[:rank], (weights / d).astype(np.float32)
-        work = np.empty_like(leading)
-
-        def product(vector: Floats) -> Floats:
-            single = vector.astype(np.float32)
-            rows = np.multiply(leading, single, out=work) @ rotated.T
-            rows.flat[:: d + 1] -= single.sum()
-            rows *= scaled
-            return np.einsum("ij,ij->j", np.matmul(rows, rotated, out=work), leading) - rows.trace()
-
-        squares = rotated**2
-        diagonal = np.einsum("ij,ij->j", scaled @ squares - np.float32(2 / d), squares[:rank]) + rank / d
-        return product, np.maximum(diagonal, 0).astype(np.float64)
+    def frame(self, basis: Floats, values: Floats) -> Frame:
+        """At the S that has these eigenvalues on the first columns of `basis`."""
 
 
 class Gaussian:
@@ -123,17 +67,15 @@ class Gaussian:
     def adjoint(self, vector: Floats) -> Floats:
         return self.unpack(np.einsum("ij,j->i", self.columns, vector))
 
-    def frame(self, basis: Floats) -> Frame:
-        return _GaussianFrame(self, basis)
+    def frame(self, basis: Floats, values: Floats) -> Frame:
+        return _GaussianFrame(self, basis, values)
 
 
 class _GaussianFrame:
-    def __init__(self, measurements: Gaussian, basis: Floats) -> None:
+    def __init__(self, measurements: Gaussian, basis: Floats, values: Floats) -> None:
         self._measurements, self._basis = measurements, basis
-
-    def outputs(self, values: Floats) -> Floats:
-        leading = self._basis[:, : values.size]
-        return self._measurements.forward((leading * values) @ leading.T)
+        leading = basis[:, : values.size]
+        self.outputs = measurements.forward((leading * values) @ leading.T)
 
     def newton(self, weights: Floats) -> tuple[Product, Floats]:
         measurements, basis = self._measurements, self._basis

@@ -19,7 +19,7 @@ _INNER = 0.04
 class Multipliers:
     def __init__(self, penalty: float, level: float) -> None:
         self._penalty = penalty
-        self.level = level if level > 2 * penalty else penalty
+        self.level = level if level > 30 * penalty else penalty
         self.shift: Floats | None = None
         self.mismatch = math.inf if self.active else 0.0  # the last change of the shift, relative to r′
         self._to_beat = math.inf
@@ -42,7 +42,7 @@ class Multipliers:
             self.level, self._to_beat = self.level / 4, math.inf
         else:
             self._to_beat = self.mismatch
-        if self.level > max(2 * self._penalty, 1e-3 * np.linalg.norm(residual)):
+        if self.level > max(4 * self._penalty, 1e-3 * np.linalg.norm(residual)):
             self.shift = (self.level - self._penalty) * multiplier
         else:  # the labels cannot be fitted, or the penalty is not small
             self.level, self.shift, self.mismatch = self._penalty, None, 0.0

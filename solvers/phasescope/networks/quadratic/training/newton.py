@@ -1,4 +1,4 @@
-"""The quadratic network on data held in memory: a proximal-point method with semismooth Newton steps.
+"""The quadratic network by a proximal-point method with semismooth Newton steps.
 
 It minimises ‖y − A(S)‖² + 2μ·Tr S over S ⪰ 0, where μ = λd/2. Around a centre C, the proximal problem has the
 smooth, strongly convex dual
@@ -62,12 +62,12 @@ class _Proximal:
 class _Schedule:
     """Decides when the centre moves, and the next τ and μ."""
 
-    def __init__(self, labels: Floats, certificate: Certificate, curvature: float) -> None:
+    def __init__(self, labels: Floats, certificate: Certificate, curvature: float, d: int) -> None:
         self._certificate, self._curvature = certificate, curvature
         self._level = max(certificate.penalty, certificate.critical / 1000)  # μ, on its way down
         self._boldness = 0.7  # τ, in units that weigh S against the slack μI − A*u
         self._centre_loss, self._steps = float(labels @ labels), 0
-        centre = np.zeros_like(certificate.image)
+        centre = np.zeros((d, d))
         self.proximal = _Proximal(labels, centre, self._boldness / curvature, self._level)
 
     def advance(self, point: _Point, matrix: Floats, residual: Floats, products: int) -> _Point:
@@ -111,24 +111,30 @@ class _Schedule:
         return start
 
 
-def train(measurements: Measurements, labels: Floats, certificate: Certificate) -> MatrixFit:
-    """Train until the certificate's tolerance is met, or give up and report the gap reached."""
-    best = MatrixFit(np.zeros(0), np.zeros((measurements.d, 0)), 0.0, labels)
+def train(measurements: Measurements, labels: Floats, weight_decay: float, tolerance: float) -> MatrixFit:
+    """Train until the relative duality gap is at most `tolerance`, or give up and report the gap reached."""
+    d, image = measurements.d, measurements.adjoint(labels)
+    critical = float(np.linalg.eigvalsh(image)[-1])
+    certificate = Certificate(weight_decay, tolerance, d, labels.size, float(labels @ labels), critical)
+    best = MatrixFit(np.zeros(0), np.zeros((d, 0)), 0.0, labels)
     if certificate.penalty >= certificate.critical:
         return best
     best = replace(best, gap=math.inf)
-    schedule = _Schedule(labels, certificate, measurements.curvature)
+    schedule = _Schedule(labels, certificate, measurements.curvature, d)
     scale = math.sqrt(schedule.proximal.penalty / certificate.critical)
-    point = schedule.proximal.at(scale * labels, scale * certificate.image)
+    point = schedule.proximal.at(scale * labels, scale * image)
     spare, products = _SPARE_STEPS, 0
-    for _ in range(_MAX_STEPS):
-        frame = measurements.frame(point.basis)
-        residual = labels - frame.outputs(point.values)
+    for number in range(_MAX_STEPS):
+        frame = measurements.frame(point.basis, point.values)
+        residual = labels - frame.outputs
         matrix = (point.vectors * point.values) @ point.vectors.T
-        gap = certificate.gap(matrix, point.image, float(residual @ residual), (residual, point.dual))
-        if gap <= max(best.gap, certificate.tolerance):
+        state = matrix, point.image, float(residual @ residual), (residual, point.dual)
+        top = np.einsum("ij,ij->j", point.vectors, point.image @ point.vectors).max(initial=0.0)
+        promising = number >= _MAX_STEPS // 2 or certificate.gap(*state, top) <= 2 * tolerance
+        gap = certificate.gap(*state) if promising else math.inf
+        if gap <= max(best.gap, tolerance):
             best = MatrixFit(point.values, point.vectors, gap, point.dual)
-        if gap <= certificate.tolerance:
+        if gap <= tolerance:
             spare -= 1
             final = schedule.proximal.penalty <= certificate.penalty  # or else all of r may still go
             mismatch, size = np.linalg.norm([residual - final * point.dual, residual], axis=1)
@@ -137,10 +143,12 @@ def train(measurements: Measurements, labels: Floats, certificate: Certificate) 
 
         start = schedule.advance(point, matrix, residual, products)
         if start is not point:
-            frame = measurements.frame(start.basis)
-            residual = labels - frame.outputs(start.values)
+            del frame  # frees its activations first
+            frame = measurements.frame(start.basis, start.values)
+            residual = labels - frame.outputs
         gradient = start.dual - residual
         direction, products = _direction(frame, start, schedule.proximal.step, gradient)
+        del frame
         turn = measurements.adjoint(start.dual + direction) - start.image  # so rounding does not build up
         point = _search(schedule.proximal, start, direction, turn, float(gradient @ direction))
     return best

@@ -76,16 +76,16 @@ def add_moments(total: Floats, inputs: Singles, weights: np.ndarray) -> None:
 
 
 @kernel
-def quadratic_forms(inputs: Singles, upper: Singles) -> Singles:
-    """xᵀ·upper·x for each input, where `upper` is zero below its diagonal."""
-    forms, room = np.empty(len(inputs), np.float32), np.empty((_TILE, upper.shape[1]), np.float32)
+def overlaps(inputs: Singles, columns: Singles, others: Singles, triangular: bool) -> Singles:
+    """The product of each row of X·columns with that row of `others`. A triangular `columns` is upper."""
+    result, room = np.empty(len(inputs), np.float32), np.empty((_TILE, columns.shape[1]), np.float32)
     for start in range(0, len(inputs), _TILE):
         tile = inputs[start : start + _TILE]
         room.fill(0)
-        add_product(room, tile, upper, UPPER_RIGHT)
+        add_product(room, tile, columns, UPPER_RIGHT if triangular else WHOLE)
         for i in range(len(tile)):
-            forms[start + i] = dot(tile[i], room[i])
-    return forms
+            result[start + i] = dot(others[start + i], room[i])
+    return result
 
 
 @kernel

@@ -118,3 +118,10 @@ def dot(left: np.ndarray, right: np.ndarray) -> float:
     for j in range(left.size):
         total += left[j] * right[j]
     return total
+
+
+def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """left·right, for a padded `right`."""
+    result = np.zeros((len(left), right.shape[1]), right.dtype)
+    add_product(result, left, right, WHOLE)
+    return result

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from phasescope.networks.quadratic.training.expansion import Expansion
-from phasescope.networks.quadratic.training.products import WHOLE, add_product, dot, kernel, padded
+from phasescope.networks.quadratic.training.products import dot, kernel, padded, product
 from phasescope.networks.sampling import Singles
 from phasescope.settings import Floats
 
-_HISTORY = 8
+_HISTORY = 12
 
 
 class Preconditioner:
@@ -30,11 +30,7 @@ class Preconditioner:
         self._basis = np.ascontiguousarray(basis, np.float32)
 
     def __call__(self, pull: Singles) -> Singles:
-        turned, result = np.zeros_like(self._weights), self._other * pull
-        add_product(turned, self._basis, pull, WHOLE)
-        turned *= self._weights
-        add_product(result, self._basis.T, turned, WHOLE)
-        return result
+        return self._other * pull + product(self._basis.T, self._weights * product(self._basis, pull))
 
 
 def descend(
@@ -71,6 +67,11 @@ def descend(
         new_scaled = precondition(new_pull)
         fall = pull - new_pull
         bend = float(np.vdot(step, fall))
+        if abs(rise - height + slope - 2 * bend) < 0.02 * bend and 0.3 < (share := slope / (4 * bend)) < 3:
+            # The objective is a parabola along the step, so its lowest point is known without another pass.
+            step, fall, bend = share * step, share * fall, share**2 * bend
+            trial, rise = offset + step, height - share * slope / 2
+            new_pull, new_scaled = pull - fall, scaled + share * (new_scaled - scaled)
         if bend > 0:
             slot = history[pairs % _HISTORY]
             slot[0], slot[1], slot[2] = step.ravel(), fall.ravel(), (scaled - new_scaled).ravel()

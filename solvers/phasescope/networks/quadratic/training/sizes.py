@@ -1,7 +1,7 @@
 """The sizes that choose a method and bound its memory. The cost estimates share them, and need no Numba."""
 
 DATA_BYTES = 400e6  # of samples that stay in memory; the rest are drawn again on each pass
-HIDDEN_BYTES = 150e6  # of activations that stay in memory; the rest are computed again on each pass
+HIDDEN_SHARE = 0.375  # as much again may hold the units' activations; the rest are computed again
 
 
 def freedom(d: int, rank: int) -> int:

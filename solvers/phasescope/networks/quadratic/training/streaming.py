@@ -10,27 +10,25 @@ from collections import deque
 
 import numpy as np
 
+from phasescope.networks.quadratic.training import passes
 from phasescope.networks.quadratic.training.certificate import Certificate
 from phasescope.networks.quadratic.training.data import Samples
+from phasescope.networks.quadratic.training.expansion import Expansion, NetworkLoss
 from phasescope.networks.quadratic.training.fit import MatrixFit
-from phasescope.networks.quadratic.training.measurements import rank_one_adjoint
+from phasescope.networks.quadratic.training.products import padded
 from phasescope.settings import Floats
 
 _MAX_STEPS = 500
 _MAX_CHECKS = 8
 
 
-def train(samples: Samples, weight_decay: float, tolerance: float) -> MatrixFit:
-    """Train until the relative duality gap is at most `tolerance`, or give up and report the gap reached."""
-    d = samples.d
-    values, vectors, matrix = np.zeros(0), np.zeros((d, 0)), np.zeros((d, d))
-    loss, image = _residual(samples, values, vectors)
-    certificate = Certificate(
-        weight_decay, tolerance, d, samples.n, loss, float(np.linalg.eigvalsh(image)[-1])
-    )
-    if certificate.penalty >= certificate.critical:
-        return MatrixFit(values, vectors, 0.0)
-
+def train(network: NetworkLoss, origin: Expansion, weight_decay: float, tolerance: float) -> MatrixFit:
+    """From the expansion at S = 0 with its image. It gives up if the gap stalls, and reports that gap."""
+    samples, d, loss, image = network.samples, network.d, origin.loss, origin.image
+    assert image is not None
+    critical = float(np.linalg.eigvalsh(image)[-1])
+    certificate = Certificate(weight_decay / network.unit, tolerance, d, samples.n, loss, critical)
+    matrix = np.zeros((d, d))
     length = d / (2 * samples.n)
     recent = deque([loss], maxlen=8)
     travelled, checks = 0.0, 0
@@ -60,32 +58,25 @@ def train(samples: Samples, weight_decay: float, tolerance: float) -> MatrixFit:
         promising = drifted or (settled and certificate.gap(matrix, image, loss) <= 0.7 * tolerance)
         if (promising and share == 1) or number == _MAX_STEPS:
             matrix = (vectors * values) @ vectors.T
-            loss, image = _residual(samples, values, vectors)
+            loss, image = _exactly(network, (vectors * np.sqrt(values)).T)
             gap = certificate.gap(matrix, image, loss)
             travelled, checks = 0.0, checks + 1
             if (gap <= tolerance and certificate.settled(shift, math.sqrt(loss))) or checks == _MAX_CHECKS:
                 break
-    return MatrixFit(values, vectors, gap)
+    return MatrixFit(network.unit * values, vectors, gap)
 
 
-def _residual(samples: Samples, values: Floats, vectors: Floats) -> tuple[float, Floats]:
+def _exactly(network: NetworkLoss, factor: Floats) -> tuple[float, Floats]:
     """‖r‖² and A*r, in double precision."""
-    root = math.sqrt(samples.d)
-    factor = vectors * np.sqrt(values)
-    loss, image = 0.0, np.zeros((samples.d, samples.d))
-    for singles, labels in samples:
-        inputs = singles.astype(np.float64)
-        hidden = inputs @ factor
-        residual = labels - (np.einsum("ij,ij->i", hidden, hidden) - values.sum()) / root
-        loss += residual @ residual
-        image += rank_one_adjoint(inputs, residual)
-    return loss, (image + image.T) / (2 * root)
+    here = network.around(factor, None, exact=True, image=True)
+    assert here.image is not None
+    return here.loss, here.image
 
 
 def _normal_product(samples: Samples, matrix: Floats) -> Floats:
-    """A*A(matrix), in single precision."""
-    single = matrix.astype(np.float32)
-    total = np.zeros_like(matrix)
+    """A*A(matrix), in single precision. Both of its products need only a triangle."""
+    upper = padded(np.triu(matrix) + np.triu(matrix, 1))
+    trace, total = upper.trace(dtype=np.float64).astype(np.float32), np.zeros_like(matrix)
     for inputs, _ in samples:
-        total += rank_one_adjoint(inputs, np.einsum("ij,ij->i", inputs @ single, inputs) - single.trace())
-    return (total + total.T) / (2 * samples.d)
+        passes.add_moments(total, inputs, passes.overlaps(inputs, upper, inputs, True) - trace)
+    return passes.symmetric(total) / samples.d

@@ -1,0 +1,80 @@
+"""The real network's measurements, A(S) = (xᵀSx − Tr S)/√d, on blocks of inputs x."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from phasescope.networks.quadratic.training import passes
+from phasescope.networks.quadratic.training.measurements import Frame, Product
+from phasescope.networks.quadratic.training.products import padded, product
+from phasescope.networks.quadratic.training.sizes import DATA_BYTES, HIDDEN_SHARE
+from phasescope.networks.sampling import Singles
+from phasescope.settings import Floats
+
+
+class RankOne:
+    """`blocks` holds n samples as pairs of inputs and labels, and can be gone through many times."""
+
+    def __init__(self, blocks: Iterable[tuple[Singles | Floats, Floats]], n: int, d: int) -> None:
+        self._blocks, self.d, self.curvature = blocks, d, 2 * n / d
+
+    def __iter__(self) -> Iterator[tuple[Singles | Floats, slice]]:
+        """The inputs of each block, and their place among the samples."""
+        start = 0
+        for inputs, _ in self._blocks:
+            yield inputs, slice(start, start + len(inputs))
+            start += len(inputs)
+
+    def adjoint(self, vector: Floats) -> Floats:
+        total = np.zeros((self.d, self.d))
+        for inputs, place in self:
+            passes.add_moments(total, inputs, vector[place])
+        return passes.symmetric(total) / math.sqrt(self.d)
+
+    def frame(self, basis: Floats, values: Floats) -> Frame:
+        return _Frame(self, basis, values)
+
+
+class _Frame:
+    """It holds the inputs' coordinates along S, so that a product costs 4·n·d·rank."""
+
+    def __init__(self, measurements: RankOne, basis: Floats, values: Floats) -> None:
+        self._measurements, self._basis = measurements, basis.astype(np.float32)
+        leading = padded(basis[:, : values.size], np.float64)
+        self._leading = leading.astype(np.float32)
+        self._cache: list[Singles] = []
+        room, outputs = HIDDEN_SHARE * DATA_BYTES, []
+        for inputs, _ in measurements:
+            hidden = passes.activate(inputs, leading)[0]
+            if (room := room - 4 * hidden.size) > 0:
+                self._cache.append(hidden.astype(np.float32))
+            outputs.append(np.square(hidden, out=hidden)[:, : values.size] @ values)
+        self.outputs = (np.concatenate(outputs) - values.sum()) / math.sqrt(measurements.d)
+
+    def _blocks(self) -> Iterator[tuple[Singles, Singles, slice]]:
+        for index, (inputs, place) in enumerate(self._measurements):
+            singles = inputs.astype(np.float32, copy=False)
+            cached = index < len(self._cache)
+            yield singles, self._cache[index] if cached else passes.activate(singles, self._leading)[0], place
+
+    def newton(self, weights: Floats) -> tuple[Product, Floats]:
+        rank, d = weights.shape
+        basis, leading, scaled = self._basis, self._leading, padded(weights.T / d)
+
+        def multiply(vector: Floats) -> Floats:
+            single, result = vector.astype(np.float32), np.empty_like(vector)
+            columns = -single.sum() * leading
+            for inputs, hidden, place in self._blocks():
+                columns += passes.gather(inputs, single[place], hidden)
+            columns = product(basis, scaled * product(basis.T, columns))
+            for inputs, hidden, place in self._blocks():
+                result[place] = passes.overlaps(inputs, columns, hidden, False)
+            return result - np.vdot(columns, leading)
+
+        diagonal, whole = np.empty(self.outputs.size), padded(basis)
+        for inputs, _, place in self._blocks():
+            squares = np.square(passes.activate(inputs, whole)[0])
+            spread = product(np.ascontiguousarray(squares[:, :d]), scaled)[:, :rank] - np.float32(2 / d)
+            diagonal[place] = np.einsum("ij,ij->i", spread, squares[:, :rank]) + rank / d
+        return multiply, np.maximum(diagonal, 0)
