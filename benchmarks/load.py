@@ -145,7 +145,7 @@ async def jobs(server):
     await student.simulate()
     await student.wait_for_job(lambda job: job["fraction"] > 0 or not job["running"])
     delays = (await drag(lecturer, "weight_decay", 0.5, 0.9))[0]
-    assert (await student.ask({"kind": "refresh"}))["job"]["running"], student.frame
+    assert (await student.ask({"kind": "refresh"})).job["running"], student.job
     report("one drags λ, while another's job fills every worker", "no freeze", spread(delays))
     leave([lecturer, student])
 

@@ -10,10 +10,13 @@ from statistics import median
 
 from playwright.sync_api import Error, sync_playwright
 
+from phasescope.settings import Flag
+from phasescope_app.pages import PAGES
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browser import Server, Visitor, free_port
 
-MOVES = 20
+MOVES = 12
 
 # Each timer stops after the browser has run the frame in which Bokeh paints.
 TIMERS = """
@@ -27,14 +30,18 @@ window.timed = async (act, arrived) => {
     return performance.now() - start
 }
 """
-SLIDE = """([name, position]) => {
-    const slider = phasescope.held = document.querySelector(`[data-slider=${name}]`)
-    const frames = phasescope.frames
-    const act = () => { slider.value = position; slider.dispatchEvent(new Event("input", {bubbles: true})) }
-    return timed(act, () => phasescope.frames > frames)
+SLIDE = """(slider, position) => {
+    const {gate, model} = phasescope
+    const frames = model.status.frames
+    gate.held = true
+    const act = () => { slider.value = position; slider.dispatchEvent(new Event("input")) }
+    return timed(act, () => model.status.frames > frames)
 }"""
-RELEASE = "timed(() => phasescope.hold(null), () => phasescope.idle)"
-TYPE = "([name, text]) => timed(() => phasescope.send({kind: 'type', name, text}), () => phasescope.idle)"
+RELEASE = "timed(() => phasescope.gate.hold(false), () => phasescope.gate.idle)"
+TYPE = """([name, text]) => {
+    const {gate} = phasescope
+    return timed(() => gate.send({kind: "type", name, text}), () => gate.idle)
+}"""
 BASELINE = """value => {
     const models = [...Bokeh.documents[0].all_models]
     const slider = models.find(model => model.type == "Slider")
@@ -47,7 +54,6 @@ CASES = {
     "first screen": "",
     "diagonal": "?network=diagonal",
     "d = 10⁶": "?d=1e6&n_eff=1e6&weight_decay=1",
-    "γ = 3, Δ = 0, λ = 10⁻⁶": "?gamma=3&noise=0&weight_decay=1e-6&n_eff=7",
     "both networks, every curve": f"?network=both&{ALL_ON}",
 }
 
@@ -77,13 +83,14 @@ def baseline(browser):
 
 def drag(visitor, name):
     """The median times of a move to a new value, and of the full frame after a release."""
-    start = min(0.7, float(visitor.page.input_value(f"[data-slider={name}]")))
+    slider, field = (visitor.control(name).locator(part) for part in ("[type=range]", "#field"))
+    start = min(0.7, float(slider.input_value()))
     moves, releases = [], []
     for move in range(1, MOVES + 1):
         time.sleep(0.03)
-        before = visitor.values[name]
-        taken = visitor.page.evaluate(SLIDE, [name, start + 0.0137 * move])
-        if visitor.values[name] != before:  # a slider that rests on a stop has nothing to draw
+        before = field.input_value()
+        taken = slider.evaluate(SLIDE, start + 0.021 * move)
+        if field.input_value() != before:  # a slider that rests on a stop has nothing to draw
             moves.append(taken)
         if move % 4 == 0:
             releases.append(visitor.page.evaluate(RELEASE))
@@ -95,20 +102,15 @@ def opened(visitor, link):
     return visitor
 
 
-def slowest_controls(visitor, link):
-    """Every switch and choice of a page, each tried once from the page as it opens."""
-    opened(visitor, link)
-    options = visitor.page.evaluate(
-        """[...all("[data-setting][type=checkbox]:not([inert] *)")
-                .map(box => [box.dataset.setting, `${!box.checked}`]),
-            ...all("[data-setting] option")
-                .map(option => [option.parentNode.dataset.setting, option.value]),
-            ...all(".segments [data-type]").map(button => [button.dataset.type, button.value])]"""
-    )
-    start, times = visitor.values, {}
-    for name, text in options:
-        times[f"{name}={text}"] = visitor.page.evaluate(TYPE, [name, text])
-        visitor.page.evaluate(TYPE, [name, start[name]])
+def slowest_controls(visitor, page):
+    """Every switch and choice of a page, each tried once. Panel's widgets add their own 50 ms to these."""
+    opened(visitor, page.path)
+    times = {}
+    for name, setting in page.settings.items():
+        options = [not setting.default] if isinstance(setting, Flag) else getattr(setting, "options", ())
+        for text in map(setting.text, options):
+            times[f"{name}={text}"] = visitor.page.evaluate(TYPE, [name, text])
+            visitor.page.evaluate(TYPE, [name, setting.text(setting.default)])
     worst = max(times, key=times.get)
     return f"median {median(times.values()):.0f} ms; slowest {times[worst]:.0f} ms (`{worst}`)"
 
@@ -130,16 +132,17 @@ def main():
                 moves = " | ".join(f"{move:.0f}" for move, _ in times)
                 print(f"| {case} | {moves} | {max(release for _, release in times):.0f} |", flush=True)
             print("\n| what | time to paint |\n|---|---|")
-            print(f"| front page, each switch and choice | {slowest_controls(visitor, '')} |")
-            print(f"| deep page, each switch and choice | {slowest_controls(visitor, 'deep')} |")
-            for link in "deep", "deep?task=classification":
-                names = opened(visitor, link).page.evaluate(
-                    "all('[data-slider]:not([inert] *)').map(slider => slider.dataset.slider)"
+            for page in PAGES.values():
+                print(
+                    f"| {page.name} page, each switch and choice | {slowest_controls(visitor, page)} |",
+                    flush=True,
                 )
-                times = {name: drag(opened(visitor, link), name)[0] for name in names}
-                worst = max(times, key=times.get)
-                spread = f"median {median(times.values()):.0f} ms; slowest {times[worst]:.0f} ms (`{worst}`)"
-                print(f"| `{link}`, each slider | {spread} |")
+            for link in "deep", "deep?task=classification":
+                opened(visitor, link)
+                times = {name: drag(visitor, name)[0] for name in ("alpha", "weight_decay", "gain", "noise")}
+                print(
+                    f"| `{link}` | {', '.join(f'`{name}` {taken:.0f} ms' for name, taken in times.items())} |"
+                )
 
 
 if __name__ == "__main__":

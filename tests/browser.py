@@ -7,26 +7,31 @@ import subprocess
 import sys
 import time
 import urllib.request
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 
-_SERIES = """([view, name]) => {
-    const found = []
-    for (const {data_source: {data}} of plots.get(view).figure.renderers) {
-        const rows = [...(data.name ?? []).keys()].filter(row => data.name[row] == name)
-        const piece = row => [data.xs, data.ys].map(each => [...[each[row]].flat(2)[0]])
-        if (data.xs) found.push(...rows.map(piece))
-        else if (rows.length) found.push([rows.map(row => data.x[row]), rows.map(row => data.y[row])])
-    }
-    return found
-}"""
-_PIXEL = """([view, x, y]) => {
-    const {frame, canvas_view} = plots.get(view).view
-    const corner = canvas_view.el.getBoundingClientRect()
-    return [corner.left + frame.x_scale.compute(x), corner.top + frame.y_scale.compute(y)]
-}"""
+# The page's script leaves its gate and its last status on `window.phasescope`.
+_IDLE = "window.phasescope?.model.status.frames && phasescope.gate.idle && !phasescope.zooming"
+_FRAMES = "phasescope.model.status.frames"
+_FIGURE = """
+const models = [...Bokeh.documents.at(-1).all_models]
+const figure = models.find(model => model.name == view && model.renderers)
+"""
+_SERIES = """
+const named = figure.renderers.filter(each => each.name == name && each.level != 'underlay')
+const drawn = named.filter(each => each.data_source.get_length())
+const markers = drawn.filter(each => each.glyph.type == "Scatter")  // without their error bars
+return (markers.length ? markers : drawn).map(({data_source: source}) => ["x", "y"].map(
+    axis => [...source.get_column(axis) ?? source.get_column(axis + "s").flat(2).flatMap(ring => [...ring])]))
+"""
+_PIXEL = """
+const {frame, canvas_view} = Bokeh.index.find_one(figure)
+const corner = canvas_view.el.getBoundingClientRect()
+return [corner.left + frame.x_scale.compute(x), corner.top + frame.y_scale.compute(y)]
+"""
 
 
 def find_chromium():
@@ -76,13 +81,13 @@ class Visitor:
         self.faults = []
         self.context = browser.new_context(viewport={"width": size[0], "height": size[1]}, **options)
         self.context.set_default_timeout(90_000)
-        self.context.route(lambda address: urlsplit(address).netloc != urlsplit(url).netloc, self._foreign)
+        self.context.on("request", self._note_foreign)
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.faults.append(error.stack or error.message))
 
-    def _foreign(self, route):
-        self.faults.append(f"request to another host: {route.request.url}")
-        route.abort()
+    def _note_foreign(self, request):
+        if urlsplit(request.url).netloc not in ("", urlsplit(self.url).netloc):
+            self.faults.append(f"request to another host: {request.url}")
 
     def open(self, link=""):
         self.page.goto(self.url + link)
@@ -92,65 +97,114 @@ class Visitor:
         self.context.close()
 
     def settle(self):
-        """Wait until the answer to everything done so far has been painted."""
-        self.page.wait_for_function("window.phasescope?.idle")
+        """Wait until the answer to everything that the script has sent is painted."""
+        self.page.wait_for_function(_IDLE)
+        self.page.wait_for_function("Bokeh.documents.at(-1).is_idle")
+        self.page.wait_for_selector(".card:visible .figure")
         self.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
         return self
 
-    @property
-    def values(self):
-        return self.page.evaluate("phasescope.values")
+    @contextmanager
+    def answered(self):
+        """Wait for the answer to what the block does."""
+        frames = self.page.evaluate(_FRAMES)
+        yield
+        self.page.wait_for_function(f"{_FRAMES} > {frames}")
+        self.settle()
+
+    def _settings(self):
+        from phasescope_app.pages import PAGES
+
+        return PAGES[self.page.evaluate("phasescope.model.status.page")].settings
 
     @property
     def link(self):
-        return dict(parse_qsl(urlsplit(self.page.evaluate("location.href")).query))
+        address = urlsplit(self.page.evaluate("location.href"))
+        return dict(parse_qsl(address.query or address.fragment))
+
+    @property
+    def values(self):
+        """The page's settings as text: those that the sliders show, and else those of the link."""
+        read = """all => all.map(
+            each => [each.className.match(/for-(\\w+)/)[1], each.shadowRoot.querySelector('#field').value])"""
+        self.page.wait_for_selector(".number:visible #field")
+        defaults = {name: setting.text(setting.default) for name, setting in self._settings().items()}
+        return defaults | self.link | dict(self.page.locator(".number:visible").evaluate_all(read))
 
     @property
     def message(self):
-        return self.text("#messages div") if self.page.is_visible("#messages") else ""
+        return self.text(".message") if self.page.is_visible(".messages") else ""
 
     def text(self, selector):
-        return self.page.text_content(selector)
+        """The text of a pane, which lies in its shadow root."""
+        read = """e => [...e.shadowRoot?.querySelectorAll(':host > div') ?? [e]]
+            .map(each => each.textContent).join('')"""
+        return self.page.locator(selector).last.evaluate(read).strip()
 
-    def _control(self, selector):
-        """The control, with its group unfolded."""
-        self.page.locator(selector).first.evaluate("e => { if (e = e.closest('details')) e.open = true }")
-        return self.page.locator(selector).locator("visible=true").first
+    def control(self, name):
+        """The widget of a setting, a button or a file, with its group unfolded."""
+        found = self.page.locator(f".for-{name}:visible")
+        for group in self.page.locator(".group:not(.first):visible").all():
+            if found.count():
+                break
+            if not group.locator(".open").count():
+                group.locator(".heading button").click()
+                group.locator(".inside button, .inside input").first.wait_for()
+        return found.first
 
     def set(self, name, value):
         """Type, tick or choose a value, in whatever control the setting has."""
-        button = f"[data-type='{name}'][value='{str(value).lower()}']"
-        if self.page.locator(button).count():
-            self._control(button).click()
-            return self.settle()
-        control = self._control(f"[data-setting='{name}']")
-        if isinstance(value, bool):
-            control.set_checked(value)
-        elif control.evaluate("e => e.tagName") == "SELECT":
-            control.select_option(value)
-        else:
-            control.fill(str(value))
-            control.press("Enter")
-        return self.settle()
+        control = self.control(name)
+        if self.values[name] == str(value).lower():
+            return self
+        kinds = control.get_attribute("class").split()
+        with self.answered():
+            if "flag" in kinds:
+                control.locator("input").set_checked(value)
+            elif "segments" in kinds:
+                control.get_by_role("button", name=self._settings()[name].options[value], exact=True).click()
+            elif "choice" in kinds:
+                control.locator("select").select_option(label=self._settings()[name].options[value])
+            else:
+                control.locator("input[type=text]").fill(str(value))
+                control.locator("input[type=text]").press("Enter")
+        return self
 
-    def press(self, name, form=None):
-        self._control(f"button[name='{name}']" + (f"[value='{form}']" if form else "")).click()
-        return self.settle()
+    def click(self, selector):
+        with self.answered():
+            self.page.locator(selector).locator("visible=true").first.click()
+        return self
+
+    def press(self, name):
+        self.control(name)
+        return self.click(f".for-{name} button")
+
+    def key(self, key):
+        with self.answered():
+            self.page.keyboard.press(key)
+        return self
+
+    def choose(self, menu, item):
+        self.page.locator(menu).locator("button").locator("visible=true").click()
+        self.page.locator(menu).get_by_text(item).locator("visible=true").click()
 
     def upload(self, name, path):
-        frames = self.page.evaluate("phasescope.frames")
-        self._control(f"[data-upload='{name}']").set_input_files(path)
-        self.page.wait_for_function(f"phasescope.frames > {frames}")
+        button = self.control(name).locator("button")
+        with self.page.expect_file_chooser() as chooser:
+            button.click()
+        with self.answered():
+            chooser.value.set_files(path)
+        self.page.wait_for_function("!phasescope.model.status.reading")
         return self.settle()
 
     def download(self, view, form):
         with self.page.expect_download() as download:
-            self.press(view, form)
+            self.choose(f".plot-{view} .export", f"Download {form.upper()}")
         return download.value.path().read_bytes()
 
     def drag(self, name, to, release=True):
         """Drag a slider's handle to a position from 0 to 1."""
-        slider = self._control(f"[data-slider='{name}']")
+        slider = self.control(name).locator("[type=range]")
         slider.scroll_into_view_if_needed()
         box = slider.bounding_box()
         start, end = (box["x"] + 8 + at * (box["width"] - 16) for at in (float(slider.input_value()), to))
@@ -159,15 +213,44 @@ class Visitor:
         self.page.mouse.down()
         self.page.mouse.move(end, middle, steps=12)
         if not release:
-            self.page.wait_for_function("!phasescope.inFlight && !phasescope.waiting.size")
+            self.page.wait_for_function("!phasescope.gate.inFlight && !phasescope.gate.waiting.size")
             return self
         self.page.mouse.up()
         return self.settle()
 
+    def figure(self, view, script, **names):
+        """What a script returns, in which `figure` is the view's Bokeh figure."""
+        names["view"] = view
+        return self.page.evaluate(f"({{{', '.join(names)}}}) => {{{_FIGURE};{script}}}", names)
+
+    def plots(self):
+        """The names of the plots on show, in order."""
+        read = """all => all.sort((a, b) => a.offsetTop - b.offsetTop || a.offsetLeft - b.offsetLeft)
+            .map(each => each.className.match(/plot-(\\w+)/)[1])"""
+        return self.page.locator(".card:visible").evaluate_all(read)
+
+    def frame(self, view):
+        """The box inside a plot's axes."""
+        return self.page.locator(f".plot-{view} .bk-CartesianFrame").first.bounding_box()
+
+    def scrolls(self):
+        """Whether the page or its plots scroll."""
+        more = """all => all.some(
+            each => each.scrollHeight > each.clientHeight + 1 || each.scrollWidth > each.clientWidth + 1)"""
+        return self.page.locator("html, .page, .main:visible").evaluate_all(more)
+
     def pixel(self, view, x, y):
-        return self.page.evaluate(_PIXEL, [view, x, y])
+        return self.figure(view, _PIXEL, x=x, y=y)
+
+    def window(self, view):
+        return self.figure(
+            view, "return [figure.x_range, figure.y_range].flatMap(each => [each.start, each.end])"
+        )
+
+    def legend(self, view):
+        return self.page.locator(f".plot-{view} .bk-Legend .bk-label:visible").all_text_contents()
 
     def series(self, view, name):
         """The (x, y) arrays that Bokeh holds for a named series; empty if it is not drawn."""
-        pieces = self.page.evaluate(_SERIES, [view, name])
+        pieces = self.figure(view, _SERIES, name=name)
         return np.concatenate([np.array(piece, float) for piece in pieces] or [np.empty((2, 0))], axis=1)

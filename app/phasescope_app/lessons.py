@@ -11,7 +11,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from phasescope.settings import Setting
+from phasescope.settings import Refusal, Setting
 
 # Raw HTML and images are off: a lesson's text stays text, and loads nothing.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")
@@ -44,7 +44,7 @@ def load_lessons(settings: Mapping[str, Mapping[str, Setting]]) -> dict[str, Les
     folders: list[Traversable] = [files("phasescope_assets") / "lessons"]
     if own := os.environ.get("PHASESCOPE_LESSONS"):
         if not Path(own).is_dir():
-            raise ValueError(f"PHASESCOPE_LESSONS must name a folder; got {own!r}")
+            raise Refusal(f"PHASESCOPE_LESSONS must name a folder; got {own!r}")
         folders.append(Path(own))
     lessons = {}
     for folder in folders:
@@ -55,7 +55,7 @@ def load_lessons(settings: Mapping[str, Mapping[str, Setting]]) -> dict[str, Les
                 try:
                     lesson = _read(tomllib.loads(file.read_text(encoding="utf-8-sig")), settings)
                 except ValueError as error:
-                    raise ValueError(f"lesson {file.name}: {error}") from None
+                    raise Refusal(f"lesson {file.name}: {error}") from None
                 lessons[name.lstrip("0123456789-_ ") or name] = lesson
     return lessons
 
@@ -64,20 +64,20 @@ def _read(table: dict[str, Any], pages: Mapping[str, Mapping[str, Setting]]) -> 
     _expect(table, {"title": str, "question": str, "step": list}, {"page": str})
     page = table.get("page", next(iter(pages))).lower()
     if page not in pages:
-        raise ValueError(f"page must be one of {', '.join(pages)}; got {page!r}")
+        raise Refusal(f"page must be one of {', '.join(pages)}; got {page!r}")
     if not table["step"]:
-        raise ValueError("it needs at least one [[step]]")
+        raise Refusal("it needs at least one [[step]]")
     steps, values = [], {}
     for number, step in enumerate(table["step"], 1):
         try:
             _expect(step, {"title": str, "text": str}, {"set": dict, "claim": list})
             for name, value in step.get("set", {}).items():
                 if name not in pages[page]:
-                    raise ValueError(f"the {page} page has no setting {name!r}")
+                    raise Refusal(f"the {page} page has no setting {name!r}")
                 setting = pages[page][name]
                 values[name] = setting.parse(value) if isinstance(value, str) else setting.check(value)
         except ValueError as error:
-            raise ValueError(f"step {number}: {error}") from None
+            raise Refusal(f"step {number}: {error}") from None
         steps.append(Step(step["title"], _html(step["text"]), dict(values), tuple(step.get("claim", ()))))
     return Lesson(table["title"], page, tuple(steps), _html(table["question"]))
 
@@ -85,19 +85,19 @@ def _read(table: dict[str, Any], pages: Mapping[str, Mapping[str, Setting]]) -> 
 def _expect(table: Any, required: dict[str, type], optional: dict[str, type]) -> None:
     kinds = required | optional
     if not isinstance(table, dict):
-        raise ValueError(f"expected a table with {', '.join(required)}")
+        raise Refusal(f"expected a table with {', '.join(required)}")
     for key, value in table.items():
         if key not in kinds:
-            raise ValueError(f"unknown key {key!r}; the keys are {', '.join(kinds)}")
+            raise Refusal(f"unknown key {key!r}; the keys are {', '.join(kinds)}")
         if not isinstance(value, kinds[key]):
             form: dict[type, str] = {
                 str: "text in quotes",
                 list: f"written as [[{key}]] tables",
                 dict: "a table",
             }
-            raise ValueError(f"{key} must be {form[kinds[key]]}")
+            raise Refusal(f"{key} must be {form[kinds[key]]}")
     if missing := [key for key in required if key not in table]:
-        raise ValueError(f"{missing[0]} is missing")
+        raise Refusal(f"{missing[0]} is missing")
 
 
 def _html(text: str) -> str:

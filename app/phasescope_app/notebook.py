@@ -3,36 +3,24 @@
 import os
 import warnings
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlencode
 
 import numpy as np
 
 from phasescope.output import whole_file
-from phasescope.settings import Choice, Refusal
-from phasescope_app.export.compose import checked, compose, page_of, read_settings
+from phasescope.settings import Refusal
+from phasescope_app.export.compose import compose, page_of, read_settings
 from phasescope_app.export.figure import Figure
 from phasescope_app.page import Upload
-from phasescope_app.pages import PAGES
 
 if TYPE_CHECKING:
     import holoviews as hv
     import matplotlib.figure
     import pandas as pd
-    from IPython.display import IFrame
     from matplotlib.axes import Axes
 
 Name = str | Sequence[str]
-
-_PAGE = Choice(
-    name="page",
-    label="Page",
-    help="The page to show.",
-    default="shallow",
-    options={name: page.title for name, page in PAGES.items()},
-)
 
 
 def _figure(name: Name, settings: dict[str, Any]) -> Figure:
@@ -65,9 +53,9 @@ def plot(name: Name, /, **settings: Any) -> "hv.Overlay | hv.Layout":
     >>> len(plot("risk_decay", gamma=2).Curve.Quadratic_network)
     200
     """
-    from phasescope_app.export.overlay import holoviews_object
+    from phasescope_app.charts.overlay import overlay_of
 
-    return holoviews_object(_figure(name, settings))
+    return overlay_of(_figure(name, settings))
 
 
 def figure(
@@ -161,28 +149,3 @@ def save(name: Name, path: str | os.PathLike[str], /, **settings: Any) -> None:
     content = drawn.file(Path(path).suffix.lower().removeprefix("."))
     with whole_file(path, inputs) as file:
         file.write(content)
-
-
-@cache
-def _address() -> str:
-    """That of this process's server, which the first call starts."""
-    from phasescope_app.server import background
-
-    return background().url
-
-
-def dashboard(page: str = _PAGE.default, *, height: int = 800, **settings: Any) -> "IFrame":
-    """The live page, in a frame. Its server runs on loopback, in a thread that ends with the process."""
-    from IPython.display import IFrame
-
-    from phasescope_app.site import display_settings
-
-    shown = PAGES[_PAGE.check(page)]
-    if files := [upload.name for upload in shown.controls(Upload) if upload.name in settings]:
-        raise ValueError(f"{files[0]} cannot be passed to the dashboard; choose the file on the page")
-    # The lessons are the server's, so the page itself checks these two.
-    query: dict[str, str] = {name: str(settings.pop(name)) for name in ("lesson", "step") if name in settings}
-    known = shown.settings | display_settings(shown)
-    query |= {name: known[name].text(value) for name, value in checked(known, settings, shown.name).items()}
-    address = f"{_address().rstrip('/')}/{shown.path}"
-    return IFrame(f"{address}?{urlencode(query)}" if query else address, "100%", height)

@@ -32,6 +32,13 @@ def display_settings(page: Page) -> dict[str, Setting]:
     settings = (
         THEME,
         PRESENT,
+        Choice(
+            name="enlarged",
+            label="Enlarged plot",
+            help="The plot that fills the page.",
+            default="none",
+            options={"none": "None", **views},
+        ),
         Several(
             name="plots",
             label="Plots",

@@ -1,97 +1,55 @@
-"""Plots and the dashboard in a notebook."""
+"""The dashboard as a Panel component: from Python, under `panel serve`, and in JupyterLab."""
 
-import ast
-import json
+import doctest
+import os
 import subprocess
 import sys
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from subprocess import PIPE
-from urllib.parse import parse_qsl, urlsplit
 
-import holoviews as hv
 import nbformat
-import numpy as np
+import panel as pn
+import psutil
 import pytest
 from nbclient import NotebookClient
 
 import phasescope as ps
-from phasescope_app import dashboard, plot, save, table
-from phasescope_app.export.compose import VIEWS, compose
+from browser import Visitor, free_port
+from phasescope_app import dashboard
+from phasescope_app.dashboard import board as module
+from wire import request, wait_until
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "example.ipynb"
 
 
-def test_a_plot_is_an_ordinary_overlay():
-    overlay = plot("risk_samples", gamma=2, ridge=True)
-    assert isinstance(overlay, hv.Overlay)
-    curve = overlay.Curve.Quadratic_network
-    expected = ps.solve(ps.Problem("quadratic", gamma=2), curve["n_eff"], 0.1)
-    assert curve["risk"] == pytest.approx(expected.risk)
-    assert curve["phase"].tolist() == expected.phase.tolist()
-    drawn = hv.render((overlay * hv.HLine(0.1)).opts(title="Mine"), backend="bokeh")
-    assert drawn.title.text == "Mine"
-    assert {"Quadratic network", "Bayes", "Ridge"} <= {item.label.value for item in drawn.legend[0].items}
+def test_the_settings_are_checked_parameters():
+    board = dashboard("deep", depth=3, height=500)
+    assert isinstance(board, pn.viewable.Viewer)
+    assert (board.depth, board.param.depth.doc) == (3, ps.deep.settings.DEPTH.help)
+    board.alpha = "2,5"
+    assert board.alpha == 2.5
+    with pytest.raises(ValueError, match="depth must be"):
+        board.depth = -1
+    assert pn.panel(board).styles["height"] == "500px"
+    assert doctest.testmod(module) == (0, 3)
 
 
-@pytest.mark.parametrize("name", VIEWS)
-def test_every_view_renders_with_one_element_for_each_series(name, caplog):
-    settings = {"colour": "risk", "borders": True, "network": "both"} if name == "diagram" else {}
-    overlay = plot(name, **settings)
-    chart = compose([name], settings, {}).plots[0].chart
-    labels = sorted(element.label for element in overlay if element.label)
-    assert labels == sorted(label for _, label in {(type(mark), mark.name) for mark in chart.series})
-    drawn = hv.render(overlay, backend="bokeh")
-    assert (drawn.x_range.start, drawn.y_range.end) == pytest.approx((chart.x.low, chart.y.high))
-    assert caplog.messages == []
-
-
-def test_several_views_make_a_layout():
-    panels = plot(["risk_samples", "risk_decay"])
-    assert isinstance(panels, hv.Layout)
-    assert len(hv.render(panels, backend="bokeh").children) == 2
-
-
-def test_a_preset_draws_the_stored_runs():
-    run = ps.simulate(ps.Problem("diagonal", 200, gamma=1.25), 35, 0.5, seeds=3)
-    overlay = plot("shallow_fig8", gamma=1.25)
-    [trained] = [element for element in overlay if element.label == "n = 35, Trained"]
-    assert trained.array(["weight_decay", "risk", "error_bar"]).tolist() == [[0.5, run.risk, run.error]]
-    assert "Trained" in [item.label.value for item in hv.render(overlay, backend="bokeh").legend[0].items]
-
-
-def test_the_dashboard_is_live_inside_a_frame(chromium, tmp_path):
-    script = "import phasescope_app as a; print(repr(a.dashboard(gamma=2)._repr_html_()), flush=1); input()"
-    with subprocess.Popen([sys.executable, "-c", script], stdin=PIPE, stdout=PIPE, text=True) as kernel:
-        page = chromium.new_page()
-        try:
-            (tmp_path / "notebook.html").write_text(ast.literal_eval(kernel.stdout.readline()))
-            page.goto((tmp_path / "notebook.html").as_uri(), timeout=240_000)
-            page.frames[1].wait_for_function("window.phasescope?.idle", timeout=240_000)
-            assert page.frames[1].evaluate("phasescope.values.gamma") == "2"
-        finally:
-            page.close()
-            kernel.communicate("\n", timeout=60)
-    assert kernel.returncode == 0  # the server does not keep the process alive
-
-
-def test_files_are_given_by_their_path(tmp_path):
-    np.savetxt(tmp_path / "target.txt", values := np.linspace(3, 0.1, 20))
-    rows = table("risk_decay", spectrum=tmp_path / "target.txt").query("series == 'Quadratic network'")
-    problem = ps.Problem.from_spectrum("quadratic", values)
-    assert rows.risk.to_numpy() == pytest.approx(ps.solve(problem, 100, rows.weight_decay).risk)
+def test_a_lesson_set_from_python_brings_its_settings():
+    board, seen = dashboard(gamma=2), []
+    board.param.watch(lambda event: seen.append(event.new), "n_eff")
+    board.lesson = "phases"
+    assert (board.gamma, seen) == (1, [0.3])
+    with pytest.raises(ValueError, match="step must be"):
+        board.step = 99
+    assert board.step == 1
 
 
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: plot("risk_samples", gama=2), "did you mean gamma"),
-        (lambda: plot("risk_samples", gamma=9), "gamma must be"),
-        (lambda: plot("risk_samples", spectrum=[1, 2]), "path of a file"),
-        (lambda: plot(3), "no figure 3"),
-        (lambda: plot([]), "none"),
-        (lambda: save("ranks", "out.docx"), "format must be"),
         (lambda: dashboard("middle"), "page must be"),
         (lambda: dashboard(gamma=9), "gamma must be"),
+        (lambda: dashboard(gama=2), "did you mean gamma"),
         (lambda: dashboard(spectrum="target.csv"), "on the page"),
     ],
 )
@@ -100,25 +58,106 @@ def test_bad_calls_name_the_cause(call, cause):
         call()
 
 
-def test_the_example_notebook_runs_and_embeds_a_live_page(tmp_path):
+def test_the_example_notebook_runs(tmp_path):
     notebook = nbformat.read(EXAMPLE, 4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
-    probe = """
-import json, urllib.request
-links = [dashboard(gamma=2, theme="dark").src, dashboard("deep").src]
-heads = [urllib.request.urlopen(link, timeout=300).read().decode()[:400] for link in links]
-print(json.dumps([links, heads]))
-"""
-    notebook.cells.append(nbformat.v4.new_code_cell(probe))
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
     shown = [output.data for output in outputs if output.output_type == "execute_result"]
-    assert any("application/vnd.holoviews_exec.v0+json" in data for data in shown)
-    assert any("<iframe" in data.get("text/html", "") for data in shown)
-    links, heads = json.loads(outputs[-1].text)
-    first, second = map(urlsplit, links)
-    assert (first.hostname, first.port) == ("127.0.0.1", second.port)
-    assert dict(parse_qsl(first.query)) == {"gamma": "2", "theme": "dark"}
-    assert "<title>Shallow" in heads[0]
-    assert "<title>Deep" in heads[1]
+    assert sum("application/vnd.holoviews_exec.v0+json" in data for data in shown) >= 2
+    assert any("Phase diagram" in data.get("text/html", "") for data in shown)
+
+
+@contextmanager
+def running(folder, *command, port, **env):
+    """A Python module that serves on loopback. Yields its process."""
+
+    def answers():
+        assert process.poll() is None, (folder / "log").read_text()
+        with suppress(OSError):
+            return request(f"http://127.0.0.1:{port}/nothing")
+
+    with (folder / "log").open("w") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-m", *command], cwd=folder, env=os.environ | env, stdout=log, stderr=log
+        )
+    try:
+        wait_until(answers, 120)
+        yield process
+    finally:
+        process.terminate()
+        process.wait(60)
+    assert "Traceback" not in (folder / "log").read_text()
+
+
+def assert_shows(visitor, gamma, n_eff):
+    def drawn():
+        x, y = visitor.series("risk_decay", "Quadratic network")
+        return y == pytest.approx(ps.solve(ps.Problem("quadratic", gamma=gamma), n_eff, x).risk, rel=2e-4)
+
+    wait_until(drawn)
+    wait_until(lambda: float(visitor.control("gamma").locator("#field").input_value()) == gamma)
+
+
+def test_panel_serves_it(tmp_path, visit):
+    (tmp_path / "mine.py").write_text("from phasescope_app import dashboard\ndashboard(gamma=1.5).servable()")
+    port = free_port()
+    command = ("panel", "serve", "mine.py", "--address", "127.0.0.1", "--port", str(port))
+    with running(tmp_path, *command, "--allow-websocket-origin", f"127.0.0.1:{port}", port=port):
+        visitor = visit("mine?n_eff=30", url=f"http://127.0.0.1:{port}/")
+        assert_shows(visitor, 1.5, 30)
+        assert not visitor.scrolls()
+        assert visitor.set("gamma", 1).link == {"n_eff": "30", "gamma": "1"}
+        visitor.click(".tab-deep button").set("depth", 3).page.reload()
+        assert visitor.settle().link == {"page": "deep", "depth": "3"}
+
+
+def test_it_runs_in_jupyterlab_over_the_kernels_channel(tmp_path, chromium):
+    cells = [
+        "from phasescope_app import dashboard\nboard = dashboard(gamma=1.5, height=640)\nboard",
+        "board.gamma = 2",
+        "print('read back:', board.n_eff, board.ridge, board.own_points)",
+    ]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel)
+    nbformat.write(notebook, tmp_path / "mine.ipynb")
+    (tmp_path / "points.csv").write_text("n_eff,risk\n10,1\n100,0.1\n1000,0.01\n")
+    port, token = free_port(), os.urandom(16).hex()
+    options = [f"--port={port}", "--ip=127.0.0.1", "--no-browser", "--allow-root", "--expose-app-in-browser"]
+    options += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
+    options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    own = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
+    with running(tmp_path, "jupyterlab", *options, port=port, JUPYTER_TOKEN=token, **own) as lab:
+        visitor = Visitor(chromium, f"http://127.0.0.1:{port}/", size=(1700, 1300))
+        page = visitor.page
+        page.goto(f"{visitor.url}lab/tree/mine.ipynb?token={token}")
+        page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
+        )
+
+        def run(cell):
+            page.evaluate("cell => { jupyterapp.shell.currentWidget.content.activeCellIndex = cell }", cell)
+            page.evaluate("jupyterapp.commands.execute('notebook:run-cell')")
+
+        run(0)
+        page.wait_for_selector(".plot-spectrum .bk-Legend")
+        page.wait_for_selector(".for-gamma #field")
+        page.locator(".phasescope").evaluate("root => { window.phasescope = root }")
+        assert_shows(visitor, 1.5, 100)
+        run(1)
+        assert_shows(visitor, 2, 100)
+        n_eff = float(visitor.drag("n_eff", 0.7).values["n_eff"])
+        assert_shows(visitor, 2, n_eff)
+        assert visitor.set("ridge", True).series("risk_samples", "Ridge").size
+        assert visitor.upload("points", tmp_path / "points.csv").series("risk_samples", "My points").size == 6
+        assert visitor.download("diagram", "pdf").startswith(b"%PDF")
+        run(2)
+        page.wait_for_selector(f"text=read back: {n_eff} True True")
+        page.screenshot(path="/tmp/page-lab.png")
+        (process,) = psutil.Process(lab.pid).children()
+        listening = {each.laddr.port for each in process.net_connections() if each.status == "LISTEN"}
+        assert len(listening) <= 6  # the kernel's own five channels, and the pipe for its output
+        visitor.close()
+    # Outside its own server, Panel asks a CDN for a few style sheets, which the page does without.
+    assert [fault for fault in visitor.faults if ".css" not in fault] == []

@@ -1,15 +1,15 @@
 """A server inside this process, where its health can be broken and its memory seen."""
 
-import base64
 import gc
 import threading
 import weakref
 from dataclasses import replace
 
 import pytest
+from tornado.websocket import WebSocketClosedError
 
 import phasescope as ps
-from phasescope_app.live.session import Session
+from phasescope_app.dashboard.session import Session
 from phasescope_app.pages import PAGES
 from phasescope_app.server import Background, Options, background, health
 from phasescope_app.site import Site
@@ -37,8 +37,8 @@ def broken(*arguments, **keywords):
 async def test_stopping_closes_the_pages_and_the_port(running):
     client = await Client.open(running.url)
     running.stop()
-    with pytest.raises(ConnectionError):
-        await client.answer()
+    with pytest.raises((ConnectionError, WebSocketClosedError)):
+        await client.ask({"kind": "refresh"})
     with pytest.raises(ConnectionRefusedError):
         status(running)
 
@@ -85,9 +85,8 @@ def test_every_page_has_one_address(running):
 async def test_a_closed_page_is_freed_with_its_upload(running):
     before = [each for each in gc.get_objects() if type(each) is Session]
     client = await Client.open(running.url)
-    content = base64.b64encode("\n".join(str(1 / rank) for rank in range(1, 50)).encode()).decode()
-    frame = await client.ask({"kind": "upload", "name": "spectrum", "content": content})
-    assert frame["values"]["own_spectrum"] == "true"
+    await client.upload("spectrum", "\n".join(str(1 / rank) for rank in range(1, 50)).encode())
+    assert client.status["link"] == "own_spectrum=true"
     (session,) = [
         weakref.ref(each) for each in gc.get_objects() if type(each) is Session and each not in before
     ]

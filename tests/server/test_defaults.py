@@ -22,7 +22,8 @@ def test_it_listens_on_loopback_and_prints_its_link(server):
         "metadata",
         "autoload.js?bokeh-autoload-element=1",
         "components/panel.pane.markup/HTML/_stylesheets/x",
-        "static/extensions/panel/panel.min.js",
+        "static/extensions/panel/panel.js",
+        "static/extensions/panel/css/../../__init__.py",
         "static/js/../../__init__.py",
         "rest/session_info",
         "admin",
@@ -90,14 +91,14 @@ async def test_a_release_overtakes_the_drag_and_the_last_value_wins(server):
     client = await Client.open(server.url)
     client.send({"kind": "type", "name": "gamma", "text": "1.31"}, draft=True)
     frame = await client.ask({"kind": "type", "name": "noise", "text": "0.25"})
-    assert frame["link"] == "gamma=1.31&noise=0.25"
+    assert frame.status["link"] == "gamma=1.31&noise=0.25"
     client.close()
 
 
 async def test_a_request_that_makes_no_sense_shows_no_traceback(server):
     client = await Client.open(server.url)
-    frame = await client.ask({"kind": "download", "name": "../../secret", "form": "csv"})
-    assert list(frame) == ["messages"]
-    assert frame["messages"][0].startswith("Something went wrong on the server")
-    assert (await client.set("n_eff", 7))["link"] == "n_eff=7"
+    await client.ask({"kind": "export", "name": "../../secret", "form": "csv"})
+    assert "secret" not in client.message
+    assert client.message.startswith("Something went wrong on the server")
+    assert (await client.set("n_eff", 7)).status["link"] == "n_eff=7"
     client.close()

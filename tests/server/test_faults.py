@@ -37,7 +37,7 @@ async def busy(server, link):
     """A page whose long job has finished a seed."""
     client = await Client.open(server.url, link)
     await client.simulate()
-    done = client.frame["job"]["fraction"]
+    done = client.job["fraction"]
     await client.wait_for_job(lambda job: job["fraction"] > done)
     return client
 
@@ -58,7 +58,7 @@ async def test_a_job_shares_the_server_and_ends_with_its_page(own):
     other = await Client.open(own.url, quick(32))
     await other.simulate()
     assert await other.wait_for_job() == "Finished 3 of 3 runs."
-    assert (await client.ask({"kind": "refresh"}))["job"]["running"]
+    assert (await client.ask({"kind": "refresh"})).job["running"]
     client.close()
     await client.closed()
     await other.set("d", 33)
@@ -68,16 +68,16 @@ async def test_a_job_shares_the_server_and_ends_with_its_page(own):
     assert stored(own, 40) <= finished + 1  # had it gone on, it would have had a turn for each of those seeds
 
 
-async def test_new_results_do_not_redraw_the_diagram_under_a_drag(own):
-    def areas(frame):
-        return "areas" in frame["plots"]["diagram"]["layers"]
+async def test_new_results_elsewhere_do_not_redraw_the_plots(own):
+    def sources(client):
+        return [model for model in client.changed if model["type"] == "ColumnDataSource"]
 
-    dragger, other = await Client.open(own.url, quick(39)), await Client.open(own.url, quick(39))
+    watcher, other = await Client.open(own.url, quick(37)), await Client.open(own.url, quick(39))
     await other.simulate()
     await other.wait_for_job()
-    assert not areas(await dragger.ask({"kind": "slide", "name": "n_eff", "position": 0.5}, draft=True))
-    assert areas(await dragger.ask({"kind": "refresh"}))
-    assert "from 3 seeds" in (await dragger.set("n_eff", 20))["html"]["stored_here"]
+    assert not sources(await watcher.ask({"kind": "refresh"}))
+    assert "from 3 seeds" in (await watcher.set("d", 39)).text("for-stored_here")
+    assert sources(watcher)
 
 
 async def test_a_damaged_store(own):
@@ -85,12 +85,12 @@ async def test_a_damaged_store(own):
     before = set(own.cache.rglob("*"))
     await client.simulate()
     await client.wait_for_job()
-    whole = (await Client.open(own.url, quick(34))).frame["html"]["stored_here"]
+    whole = (await Client.open(own.url, quick(34))).text("for-stored_here")
     damaged = next(path for path in set(own.cache.glob("*/*/*")) - before if path.is_file())
     damaged.write_bytes(damaged.read_bytes()[:-9])
     await client.simulate()
     assert await client.wait_for_job() == "Some stored results were damaged, so they are run again."
-    assert (await Client.open(own.url, quick(34))).frame["html"]["stored_here"] == whole
+    assert (await Client.open(own.url, quick(34))).text("for-stored_here") == whole
 
 
 async def test_a_full_disk(tmp_path, require):
@@ -110,7 +110,7 @@ async def test_a_full_disk(tmp_path, require):
         await client.set("d", 36)
         await client.simulate()
         assert "cannot store results: no space left on device" in await client.wait_for_job()
-        assert "from 3 seeds" in (await client.set("d", 35))["html"]["stored_here"]
+        assert "from 3 seeds" in (await client.set("d", 35)).text("for-stored_here")
         filler.unlink()
         await client.set("d", 36)
         await client.simulate()
@@ -124,7 +124,7 @@ async def test_a_full_disk(tmp_path, require):
 def test_a_killed_server_and_its_open_page(tmp_path, visit):
     with Server(tmp_path) as server:
         visitor = visit(f"?{quick(38)}&theme=dark", url=server.url).set("gamma", 1.25).press("simulate_point")
-        visitor.page.wait_for_selector("#job >> text=Finished 3 of 3")
+        visitor.page.wait_for_selector(".job >> text=Finished 3 of 3")
         values, running = visitor.settle().values, workers(server)
         server.process.kill()
         assert "connection to the server was lost" in visitor.page.wait_for_selector("#lost").text_content()
@@ -132,4 +132,4 @@ def test_a_killed_server_and_its_open_page(tmp_path, visit):
     with server:
         visitor.page.wait_for_selector("#lost", state="hidden")
         assert visitor.settle().values == values
-        assert "from 3 seeds" in visitor.text("#stored_here")
+        assert "from 3 seeds" in visitor.text(".for-stored_here")

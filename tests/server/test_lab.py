@@ -226,6 +226,6 @@ async def test_the_processes_share_the_store_and_a_lost_one_is_replaced(lab, mem
     token = await token_of(lab.url, member)
     holder(lab, first).kill()
     second = await Client.open(lab.url, link, member)
-    assert "from 2 seeds" in second.frame["html"]["stored_here"]
+    assert "from 2 seeds" in second.text("for-stored_here")
     assert "ACK" in await (await open_socket(lab.url, token, member)).read_message()
     wait_until(lambda: lab.log.read_text().count("Ready") == 3, 120)

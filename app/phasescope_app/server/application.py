@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any
 
 from bokeh.application.handlers import FunctionHandler
-from bokeh.document import Document
 from bokeh.server.auth_provider import NullAuth
 from bokeh.server.server import BaseServer
 from bokeh.server.tornado import BokehTornado
@@ -19,22 +18,16 @@ from panel.io.application import Application
 from tornado.httpserver import HTTPServer
 from tornado.ioloop import IOLoop
 
-from phasescope.readers import MAX_BYTES
-from phasescope_app.live.document import Connection
-from phasescope_app.page import Page
 from phasescope_app.server import handlers
 from phasescope_app.server.health import Health
 from phasescope_app.server.login import Login, signing_key
 from phasescope_app.server.options import Options
+from phasescope_app.server.pages import open_page, static_files
 from phasescope_app.site import Site
 
-_MAX_MESSAGE = MAX_BYTES * 4 // 3 + 1_000_000  # the largest upload, in base64
+_MAX_MESSAGE = 4_000_000  # the longest link fits; files come in smaller chunks
 _MAX_BODY = 10_000  # the only form is the login's
 _PING_SECONDS = 30  # finds the pages of laptops that went to sleep, and keeps proxies from closing the rest
-
-
-def _connect(site: Site, page: Page, document: Document) -> None:
-    Connection(site, page, document)  # the document's callbacks keep it alive
 
 
 def host_pattern(options: Options, addresses: list[str]) -> str:
@@ -55,7 +48,7 @@ def _routes(application: BokehTornado, options: Options, health: Health) -> list
     routes: list[tuple[str, type, dict[str, Any]]] = [
         ("/health", handlers.HealthCheck, {"health": health}),  # for the image, which cannot know the prefix
         (f"{prefix}/health", handlers.HealthCheck, {"health": health}),
-        (f"{prefix}/static/js/bokeh.min.js", handlers.Script, {}),
+        *((f"{prefix}/{address}", handlers.Static, {"address": address}) for address in static_files()),
     ]
     if options.password:
         routes.append((f"{prefix}/login", Login, {"turn": asyncio.Lock()}))
@@ -80,7 +73,7 @@ async def running(
     """Serve on these sockets until the block ends. `alone` says that the process does nothing else."""
     application = BokehTornado(
         {
-            f"/{page.path}": Application(FunctionHandler(partial(_connect, site, page)))
+            f"/{page.path}": Application(FunctionHandler(partial(open_page, site, page)))
             for page in site.pages.values()
         },
         prefix=options.prefix,

@@ -1,19 +1,17 @@
 """The answers to HTTP requests. Errors are a line of plain words, and never a traceback."""
 
-import gzip
 import logging
-from functools import cache
 from http.client import responses
 from typing import Any
 from urllib.parse import urlsplit
 
-from bokeh.settings import settings as bokeh_settings
 from panel.io.server import DocHandler, WSHandler
 from tornado.web import HTTPError, RequestHandler
 from tornado.websocket import WebSocketHandler
 
-from phasescope_app.live.markup import TEMPLATES
 from phasescope_app.server.health import Health
+from phasescope_app.server.pages import static_content
+from phasescope_app.templates import TEMPLATES
 
 log = logging.getLogger(__name__)
 
@@ -76,22 +74,20 @@ class HealthCheck(Plain):
     head = get
 
 
-@cache
-def bokeh_script(compressed: bool) -> bytes:
-    script = (bokeh_settings.bokehjs_path() / "js" / "bokeh.min.js").read_bytes()
-    return gzip.compress(script, 6) if compressed else script
+class Static(Plain):
+    """One of Bokeh's or Panel's files: compressed once, and kept by browsers under its version."""
 
-
-class Script(Plain):
-    """BokehJS, the one static file: compressed once, and kept by browsers under its version."""
+    def initialize(self, address: str) -> None:
+        self._address = address
 
     def get(self) -> None:
         compressed = "gzip" in self.request.headers.get("Accept-Encoding", "")
         if compressed:
             self.set_header("Content-Encoding", "gzip")
-        self.set_header("Content-Type", "text/javascript; charset=utf-8")
+        kind = "css" if self._address.endswith(".css") else "javascript"
+        self.set_header("Content-Type", f"text/{kind}; charset=utf-8")
         self.set_header("Cache-Control", "public, max-age=31536000, immutable")
-        self.write(bokeh_script(compressed))
+        self.write(static_content(self._address, compressed))
 
 
 def _check_room(handler: Any) -> None:

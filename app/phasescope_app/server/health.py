@@ -10,9 +10,9 @@ from concurrent.futures import Future
 
 import phasescope as ps
 from phasescope.simulation.shallow import Training
-from phasescope_app.live.document import DRAWING
-from phasescope_app.live.markup import page_template
-from phasescope_app.live.session import Session
+from phasescope_app.charts.live import LivePlot
+from phasescope_app.dashboard.drawing import DRAWING
+from phasescope_app.dashboard.session import Session
 from phasescope_app.page import Scene
 from phasescope_app.site import Site
 
@@ -43,10 +43,15 @@ def examine(site: Site) -> None:
     """Raise unless the solvers are right and each page's first frame is whole."""
     _examine_solvers()
     for page in site.pages.values():
-        page_template(site, page)
-        for view in page.views:  # a session would show the library's refusal as a note
-            view.draw(Scene(page.defaults, site.stored))
-        if '"plots"' not in Session(site, page).answer('{"events": [{"kind": "refresh"}], "draft": false}'):
+        scene = Scene(page.defaults, site.stored)
+        for view in page.views:  # a session would show a fault as a caption
+            chart = view.chart(scene)
+            if view.shown(scene):
+                LivePlot(chart).show(chart)
+        session = Session(site, page)
+        frame = session.answer([{"kind": "refresh"}]).frame
+        session.close()
+        if frame is None:
             raise RuntimeError(f"the {page.name} page has no first frame")
 
 

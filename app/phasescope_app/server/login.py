@@ -8,9 +8,9 @@ from typing import Any
 
 from panel.auth import BasicLoginHandler
 
-from phasescope_app.live.markup import TEMPLATES
 from phasescope_app.server.handlers import Plain
 from phasescope_app.server.options import Options
+from phasescope_app.templates import TEMPLATES
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ LayerFields = tuple[str, float, float]
 WeightedSpectrum = tuple[tuple[float, ...], tuple[float, ...]]
 """Distinct values in rising order, and their weights."""
 
-MAX_CHARACTERS = 10_000
+MAX_CHARACTERS = 100_000
 
 
 def _entries(setting: Setting, text: str) -> list[list[str]]:

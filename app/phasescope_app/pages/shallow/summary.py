@@ -6,7 +6,7 @@ from html import escape
 import phasescope as ps
 from phasescope.evolution.settings import FULL
 from phasescope.settings import Refusal
-from phasescope_app.charts.caption import typeset
+from phasescope_app.charts.markup import typeset
 from phasescope_app.charts.palette import resolve
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.page import Scene

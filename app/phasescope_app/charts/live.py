@@ -1,0 +1,310 @@
+"""A Bokeh figure that shows one chart after another, quickly enough to follow a slider.
+
+Having HoloViews render a chart takes a tenth of a second. So it renders the axes once for each figure, and
+each style of element once for each process. After that, only sources, ranges and labels change.
+"""
+
+import math
+import threading
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+from bokeh.core.properties import value
+from bokeh.document import Document
+from bokeh.models import ColumnDataSource, CustomJS, FixedTicker, LinearColorMapper
+from bokeh.models.annotations.legends import ColorBar, Legend, LegendItem
+from bokeh.models.renderers.glyph_renderer import GlyphRenderer
+from holoviews.plotting.bokeh import BokehRenderer
+from numpy.typing import ArrayLike
+
+from phasescope_app.charts.chart import Area, Axis, Chart, ColourBar
+from phasescope_app.charts.elements import KINDS, Element, Style, axes_options, elements, fill_of
+from phasescope_app.charts.palette import resolve
+from phasescope_app.charts.ticks import ticks
+from phasescope_app.templates import web_file
+
+_FONT = "system-ui"
+_RENDERING = threading.Lock()  # HoloViews keeps its options in one table for the whole process
+_SHORT = 24  # an array travels as two websocket frames of its own, so a shorter one is cheaper as a list
+
+# Bokeh draws the whole legend again whenever the data of one of its renderers change, which would double the
+# time of a frame. So each entry has a renderer of its own, a key with no points, and the series follow it.
+_KEYS = "underlay"
+_FOLLOW_KEY = """
+const [key] = cb_obj.item.renderers
+for (const other of figure.renderers) if (other != key && other.name == key.name) other.visible = !key.visible
+"""
+
+
+def _render(element: hv.Element, **options: Any) -> Any:
+    with _RENDERING:
+        styled = element.opts(backend="bokeh", **options)
+        return BokehRenderer.instance().get_plot(styled, doc=Document()).state
+
+
+@lru_cache(maxsize=1024)
+def _glyph(kind: type, style: Style) -> tuple[type, dict[str, Any]]:
+    """The class and the properties of the glyph with which HoloViews draws an element in this style."""
+    sample: Any = {"x": [1.0, 2.0, 2.0], "y": [1.0, 1.0, 2.0]}
+    if kind is hv.Polygons:
+        element = kind([sample | {"color": colour} for colour in ("#000000", "#ffffff")], vdims="color")
+    else:
+        element = (
+            kind(sample | {"text": ["a", "b", "c"]}, vdims="text") if kind is hv.Labels else kind(sample)
+        )
+    glyph = _render(element, **dict(style)).renderers[0].glyph
+    font = {"text_font": value(_FONT)} if kind is hv.Labels else {}
+    return type(glyph), glyph.properties_with_values(include_defaults=False) | font
+
+
+def columns(element: Element, chart: Chart, theme: str = "light") -> dict[str, Any]:
+    """The data for an element's glyph, under the names that HoloViews gives them."""
+    marks = element.marks
+    if element.kind is hv.Labels:
+        return {name: [getattr(mark, name) for mark in marks] for name in ("x", "y", "text")}
+    # A series with no points gets one that is not drawn, because Bokeh's legend needs a row to show.
+    gap = ([np.nan], [np.nan])
+    places = [
+        gap if not np.size(mark.x) else mark.outline() if isinstance(mark, Area) else (mark.x, mark.y)
+        for mark in marks
+    ]
+    if element.kind is hv.Polygons:
+        return {
+            "xs": [[[_drawable(x, chart.x)]] for x, _ in places],
+            "ys": [[[_drawable(y, chart.y)]] for _, y in places],
+            "color": [fill_of(mark, theme) for mark in marks],
+        }
+    if element.kind is not hv.Scatter:
+        places = [part for place in places for part in (gap, place)][1:]
+    x, y = (np.hstack(side) for side in zip(*places, strict=True))
+    return {"x": _drawable(x, chart.x), "y": _drawable(y, chart.y)}
+
+
+def _drawable(values: ArrayLike, axis: Axis) -> Any:
+    """Single precision where it will do, with zero on a log axis and infinity moved to beyond the plot."""
+    clipped = axis.drawable(values)
+    if clipped.size <= _SHORT:
+        # Lists that hold the same NaN object are equal, so Bokeh does not send them again.
+        return [math.nan if math.isnan(each) else each for each in clipped.tolist()]
+    single = 1e-15 < abs(axis.high) < 1e15 and axis.high - axis.low > 1e-2 * abs(axis.high)
+    return clipped.astype(np.float32) if single and abs(axis.at(-1.0)) > 1e-36 else clipped
+
+
+@dataclass
+class _Slot:
+    """A renderer, with its `item` if it is a key. Adding one is slow, so it is emptied and used again."""
+
+    renderer: Any
+    item: Any = None
+    element: Element | None = None
+    properties: dict[str, Any] = field(default_factory=dict)
+
+
+class LivePlot:
+    """`figure` is the Bokeh figure, which starts with the axes of `chart` and nothing on them."""
+
+    def __init__(self, chart: Chart, name: str = "") -> None:
+        options: dict[str, Any] = axes_options(chart) | {
+            "responsive": True,
+            "toolbar": None,
+            "default_tools": [],
+        }
+        self.figure = figure = _render(hv.Curve([]), **options)
+        self._legend = Legend(
+            location="top_left",
+            orientation="horizontal",
+            click_policy="hide",
+            label_text_font=_FONT,
+            background_fill_color=None,
+            border_line_color=None,
+            glyph_height=13,
+            label_height=13,
+            label_width=0,
+            label_standoff=3,
+            margin=0,
+            stylesheets=[web_file("legend.css")],
+        )
+        self._legend.js_on_event("legend_item_click", CustomJS(args={"figure": figure}, code=_FOLLOW_KEY))
+        self._axes = figure.xaxis[0], figure.yaxis[0]
+        for axis in self._axes:
+            axis.update(
+                ticker=FixedTicker(),
+                major_tick_in=0,
+                major_tick_out=4,
+                major_label_standoff=3,
+                major_label_text_font=_FONT,
+                axis_label_text_font=_FONT,
+                axis_label_text_font_style="normal",
+                axis_label_standoff=3,
+                axis_line_color=None,
+            )
+        figure.update(
+            name=name,
+            renderers=[],
+            center=[],
+            above=[self._legend],
+            title=None,
+            tools=[],
+            output_backend="canvas",
+            sizing_mode=None,
+            width_policy="max",
+            height_policy="max",
+            frame_align=False,
+            lod_threshold=None,
+            border_fill_color=None,
+            min_border=2,
+            min_border_right=14,
+            stylesheets=[web_file("figure.css")],
+        )
+        self._slots: dict[tuple[str, type], list[_Slot]] = {
+            (level, kind): [] for level in (_KEYS, "glyph", "overlay") for kind in KINDS
+        }
+        self._bar: Any = None
+        self._listed: list[Element] = []
+        self._hidden: set[str] = set()
+        self._chart: Chart | None = None
+        self._theme: tuple[str, bool] | None = None
+
+    def show(self, chart: Chart, theme: str = "light", large: bool = False) -> None:
+        """Draw a chart, changing no more than differs from the last one. `large` type is for a projector."""
+        last = self._chart if self._theme == (theme, large) else None
+        self._chart, self._theme = chart, (theme, large)
+        if last is None or last.colour_bar != chart.colour_bar:
+            self._show_colour_bar(chart.colour_bar)
+            self._show_theme(theme, large)
+        moved = last is None or (last.x, last.y) != (chart.x, chart.y)
+        if moved:
+            self.show_axes()
+        if moved or last is None or last.marks is not chart.marks:
+            self._fill("glyph", elements(chart.marks, theme, 1.55 if large else 1.18), chart, theme)
+        # The overlay level has a canvas of its own, so moving the current point repaints nothing else.
+        self._fill("overlay", elements(chart.cursor, theme), chart, theme)
+        self._show_legend(chart, theme)
+
+    def show_axes(self) -> None:
+        """Put the axes where the chart has them, wherever a tool may have left them."""
+        assert self._chart
+        ranges = self.figure.x_range, self.figure.y_range
+        for axis, drawn, span in zip((self._chart.x, self._chart.y), self._axes, ranges, strict=True):
+            span.update(start=axis.low, end=axis.high)
+            labels = ticks(axis)
+            drawn.ticker.ticks = list(labels)
+            drawn.update(axis_label=axis.label, major_label_overrides=labels)
+
+    def _keys(self) -> list[_Slot]:
+        return [slot for kind in KINDS for slot in self._slots[_KEYS, kind]]
+
+    def _fill(self, level: str, wanted: list[Element], chart: Chart, theme: str) -> None:
+        added = False
+        for kind in KINDS:
+            slots, own = self._slots[level, kind], [element for element in wanted if element.kind is kind]
+            for number, element in enumerate(own):
+                glyph, properties = _glyph(kind, element.style)
+                if number == len(slots):
+                    slots.append(_Slot(_renderer(glyph(**properties), level), properties=properties))
+                    added = True
+                slot = slots[number]
+                if slot.properties is not properties:
+                    slot.renderer.glyph.update(**properties)
+                slot.element, slot.properties = element, properties
+                slot.renderer.name = element.series
+                slot.renderer.data_source.data = columns(element, chart, theme)
+            for slot in slots[len(own) :]:
+                if slot.element:
+                    source = slot.renderer.data_source
+                    slot.element, source.data = None, {name: [] for name in source.data}
+        if added:
+            ours = [slot.renderer for slots in self._slots.values() for slot in slots]
+            self.figure.renderers = [*ours, *(other for other in self.figure.renderers if other not in ours)]
+
+    def _show_legend(self, chart: Chart, theme: str) -> None:
+        for key in self._keys():  # a series stays hidden by its name, whichever renderer draws it next
+            if key.item.visible:
+                (self._hidden.discard if key.renderer.visible else self._hidden.add)(key.renderer.name)
+        wanted = [
+            replace(element, marks=[replace(element.marks[0], x=[], y=[])])
+            for element in elements(chart.legend, theme)
+            if element.labelled
+        ]
+        if not set(map(_key_of, wanted)) <= set(map(_key_of, self._listed)):
+            # Entries come and go during a drag. Those that have gone keep their keys, since they may be back.
+            styles = {element.style for element in wanted}
+            gone = [element for element in self._listed if element.style not in styles]
+            self._listed = [*wanted, *gone[:4]]
+            self._fill(_KEYS, self._listed, chart, theme)
+            for key in self._keys():
+                key.item = key.item or LegendItem(renderers=[key.renderer])
+                key.item.label = value(key.renderer.name)
+            self._legend.items = [key.item for key in self._keys()]
+        for key in self._keys():
+            key.item.visible = key.element in wanted
+        hidden = self._hidden & {element.series for element in wanted}
+        for slots in self._slots.values():
+            for slot in slots:
+                if slot.renderer.visible == (slot.renderer.name in hidden):
+                    slot.renderer.visible = not slot.renderer.visible
+        # Lines that ignore the theme are drawn on a map's light colours, so their keys get such a ground too.
+        on_map = theme == "dark" and any(
+            resolve(mark.colour) == resolve(mark.colour, theme) and not isinstance(mark, Area)
+            for mark in chart.legend
+        )
+        self._legend.css_classes = ["on-map"] * on_map
+
+    def _show_colour_bar(self, bar: ColourBar | None) -> None:
+        if bar is not None:
+            if self._bar is None:
+                self._bar = ColorBar(
+                    color_mapper=LinearColorMapper(palette=list(bar.colours), low=0),
+                    ticker=FixedTicker(),
+                    width=9,
+                    padding=4,
+                    label_standoff=4,
+                    title_standoff=3,
+                    major_tick_line_color=None,
+                    background_fill_color=None,
+                    major_label_text_font=_FONT,
+                    title_text_font=_FONT,
+                    title_text_font_style="normal",
+                )
+                self.figure.add_layout(self._bar, "right")
+            labels = {at: text for at, text in enumerate(bar.edges) if text}
+            self._bar.color_mapper.update(palette=list(bar.colours), high=len(bar.colours))
+            self._bar.ticker.ticks = list(labels)
+            self._bar.update(title=bar.label, major_label_overrides=labels)
+        if self._bar is not None:
+            self._bar.visible = bar is not None
+
+    def _show_theme(self, theme: str, large: bool) -> None:
+        ink, muted = resolve("ink", theme), resolve("muted", theme)
+        small, normal = ("17px", "19px") if large else ("11px", "12px")
+        numbers = {"major_label_text_color": ink, "major_label_text_font_size": small}
+        for axis in self._axes:
+            axis.update(axis_label_text_color=ink, axis_label_text_font_size=normal, **numbers)
+            axis.major_tick_line_color = muted
+        if self._bar is not None:
+            self._bar.update(title_text_color=ink, title_text_font_size=small, **numbers)
+        paper = resolve("paper", theme)
+        self._legend.update(label_text_color=muted, label_text_font_size=small, inactive_fill_color=paper)
+        # The border is wide enough for any tick's label, so that the frame stays still as they change.
+        self.figure.update(
+            outline_line_color=muted, background_fill_color=paper, min_border_left=92 if large else 62
+        )
+
+
+def _key_of(element: Element) -> tuple[Element, str]:
+    """What an entry of the legend shows. A polygon's colour is not part of its style."""
+    return element, element.marks[0].colour
+
+
+def _renderer(glyph: Any, level: Any) -> Any:
+    return GlyphRenderer(
+        glyph=glyph,
+        data_source=ColumnDataSource(),
+        level=level,
+        selection_glyph=None,
+        nonselection_glyph=None,
+        muted_glyph=None,
+    )

@@ -1,0 +1,78 @@
+"""What lies under the header for one page: the controls, the lesson, the line in words and the plots."""
+
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+from phasescope.settings import Setting
+from phasescope_app.dashboard.components import arrange, box, button, reveal, text, update
+from phasescope_app.dashboard.controls import Controls, Post
+from phasescope_app.dashboard.frames import Frame, step_html
+from phasescope_app.dashboard.plots import PlotCard
+from phasescope_app.dashboard.session import Session
+from phasescope_app.page import Page
+
+
+class Body:
+    """`layout` is what the page shows. Each of its parts is made when it is first needed."""
+
+    def __init__(self, session: Session, page: Page, post: Post) -> None:
+        self._page, self._lessons, self._post = page, session.site.lessons, post
+        self.controls = Controls(session, post)
+        self.cards: dict[str, PlotCard] = {}
+        self._staged: dict[str, Any] = {}
+        self._lesson: Any = None
+        self._tabs = [self.controls.tabs(setting) for setting in page.tabs]
+        self._summary, self._grid, self._stage = text("summary"), box("plots"), box("stage", sheet="controls")
+        self._side, self._main = box("side"), box("main", *self._tabs, self._summary, self._grid)
+        self.layout = box("body", self._side, self._main, self._stage)
+
+    def show(self, frame: Frame, zoomed: Collection[str], controls: bool) -> None:
+        """The `controls` wait while the visitor's later changes do, or they would jump back for a moment."""
+        presenting, teaching = frame.values["present"], frame.values["lesson"] != "none"
+        self._show_plots(frame, zoomed)
+        if presenting:
+            arrange(self._stage, [self._on_stage(name) for name in frame.values["controls"]])
+        elif not self._side.objects:
+            self._side.objects = [self.controls.group(group) for group in self._page.groups]
+        reveal(self._side, not presenting)
+        for tabs in self._tabs:
+            update(tabs, visible=not presenting)
+        update(self._stage, visible=presenting)
+        update(self._summary, object=frame.summary, visible=not (presenting and teaching))
+        if teaching or self._lesson is not None:
+            self._show_lesson(frame.values["lesson"], frame.values["step"])
+        if controls:
+            self.controls.show(frame)
+
+    def _show_plots(self, frame: Frame, zoomed: Collection[str]) -> None:
+        for name, chart in frame.charts.items():
+            if name not in self.cards:
+                self.cards[name] = PlotCard(self._page.view(name), chart, self.controls, self._post)
+        for name, card in self.cards.items():
+            card.show(frame, name in zoomed)
+        arrange(self._grid, [card.layout for card in self.cards.values()])
+        update(self._grid, css_classes=["plots", f"count-{min(len(frame.charts), 3)}"])
+
+    def _on_stage(self, name: str) -> Any:
+        if name not in self._staged:
+            setting: Setting = self._page.settings[name]
+            self._staged[name] = self.controls.make(setting)
+        return self._staged[name]
+
+    def _show_lesson(self, name: str, step: int) -> None:
+        if self._lesson is None:
+            turn, close = partial(self._post, "turn"), partial(self._post, "type", name="lesson", text="none")
+            self._back = button("back", "Back", partial(turn, direction=-1))
+            self._next = button("next", "Next", partial(turn, direction=1))
+            self._step = text("step")
+            self._lesson = box(
+                "lesson", self._step, box("turns", self._back, self._next, button("", "Close", close))
+            )
+            self._main.insert(len(self._tabs), self._lesson)
+        update(self._lesson, visible=name != "none")
+        if name != "none":
+            lesson = self._lessons[name]
+            update(self._step, object=step_html(lesson, step))
+            update(self._back, disabled=step == 1)
+            update(self._next, disabled=step == len(lesson.steps))

@@ -1,0 +1,84 @@
+"""All that a page shows for one scene, as plain data. It is worked out in a drawing thread."""
+
+import logging
+from dataclasses import dataclass
+from html import escape
+
+from phasescope.settings import Refusal
+from phasescope_app.charts.chart import Axis, Chart
+from phasescope_app.charts.markup import typeset
+from phasescope_app.jobs import Simulations
+from phasescope_app.lessons import Lesson
+from phasescope_app.page import Experiment, Page, Remark, Scene, Upload, Values, View
+from phasescope_app.sliders import Slider
+
+log = logging.getLogger(__name__)
+
+PLOT_FAULT = "This plot could not be drawn. The fault has been logged."
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`charts` are those on show, in order. `texts` are the remarks and the buttons' estimates, by name.
+
+    A frame that is drawn during a drag has no `link` and no estimates.
+    """
+
+    page: Page
+    values: Values
+    charts: dict[str, Chart]
+    summary: str
+    texts: dict[str, str]
+    sliders: dict[str, Slider]
+    unused: frozenset[str]
+    link: str | None
+
+
+def frame_of(page: Page, scene: Scene, simulations: Simulations, link: str | None) -> Frame:
+    texts = {remark.name: remark.write(scene) for remark in page.controls(Remark)}
+    if link is not None:
+        texts |= {each.name: simulations.estimate(each, scene) for each in page.controls(Experiment)}
+    no_file = [upload.switch.name for upload in page.controls(Upload) if upload.name not in scene.files]
+    charts = {view.name: _chart(view, scene) for view in views_of(page, scene)[0]}
+    unused = frozenset((*page.unused(scene), *no_file))
+    return Frame(page, scene.values, charts, _summary(page, scene), texts, page.sliders(scene), unused, link)
+
+
+def views_of(page: Page, scene: Scene) -> tuple[list[View], bool]:
+    """The views on show, and whether that is one enlarged view."""
+    views = page.views_in(scene)
+    if scene.enlarged != "none":
+        # One of the enlarged plot's own options may have put another view in its place.
+        chosen = page.view(scene.enlarged)
+        alike = [view for view in views if any(option in chosen.options for option in view.options)]
+        if chosen in views or alike:
+            return [chosen if chosen in views else alike[0]], True
+    return views, False
+
+
+def _chart(view: View, scene: Scene) -> Chart:
+    """A view's chart, or else an empty one that says why: never a stale picture."""
+    try:
+        return view.chart(scene)
+    except Refusal as refusal:
+        note = str(refusal)
+    except Exception:
+        log.exception("Could not draw %s", view.name)
+        note = PLOT_FAULT
+    return Chart(Axis("", 1, 10, view.log[0]), Axis("", 1, 10, view.log[1]), (), note=note)
+
+
+def _summary(page: Page, scene: Scene) -> str:
+    try:
+        return page.summary(scene)
+    except Refusal as refusal:
+        return f"<p>{typeset(str(refusal))}</p>"
+
+
+def step_html(lesson: Lesson, number: int) -> str:
+    step, count = lesson.steps[number - 1], len(lesson.steps)
+    heading = (
+        f"<h2>{typeset(step.title)} <small>{escape(lesson.title)}, step {number} of {count}</small></h2>"
+    )
+    question = f'<div class="question"><b>Try it.</b> {lesson.question}</div>' if number == count else ""
+    return heading + step.html + question

@@ -1,0 +1,104 @@
+"""One plot of the page: its heading, its Bokeh figure with the tools, and its caption."""
+
+from typing import Any
+
+import panel as pn
+from bokeh import models
+from bokeh.models.renderers.glyph_renderer import GlyphRenderer
+
+from phasescope_app.charts.chart import Chart
+from phasescope_app.charts.live import LivePlot
+from phasescope_app.charts.markup import typeset
+from phasescope_app.dashboard.components import box, menu, report_js, text, update
+from phasescope_app.dashboard.controls import Controls, Post
+from phasescope_app.dashboard.frames import Frame
+from phasescope_app.page import View
+from phasescope_app.templates import web_file
+
+_EXPORTS = {
+    **{form: f"Download {form.upper()}" for form in ("csv", "svg", "pdf", "png")},
+    "python": "Copy as Python",
+    "command": "Copy as command",
+}
+_FAR = 1e30
+_EVENTS = ("tap", "doubletap", "pan", "panend", "mousemove", "rangesupdate", "reset")
+
+
+class PlotCard:
+    """`layout` is what the page shows."""
+
+    def __init__(self, view: View, chart: Chart, controls: Controls, post: Post) -> None:
+        self._view = view
+        self._plot = LivePlot(chart, view.name)
+        self._enlarge = models.CustomAction(
+            callback=report_js(self._plot.figure, kind="enlarge", name=view.name)
+        )
+        self._tip = _add_tools(self._plot.figure, self._enlarge, view)
+        self._caption = text("caption")
+        options = [controls.make(option, compact=True) for option in view.options]
+        self._export = menu(
+            "export", "Export", _EXPORTS, lambda form: post("export", name=view.name, form=form)
+        )
+        title = text("title", f"<h2>{typeset(view.title)}</h2>")
+        heading = box("heading", title, *options, self._export, sheet="card")
+        pane = pn.pane.Bokeh(self._plot.figure, margin=0)
+        self.layout = box(f"card plot-{view.name}", heading, pane, self._caption, sheet="card")
+
+    def show(self, frame: Frame, zoomed: bool) -> None:
+        """`zoomed` says that a tool has moved the axes, perhaps to where the chart cannot follow."""
+        name, values = self._view.name, frame.values
+        chart = frame.charts.get(name)
+        update(self.layout, visible=chart is not None)
+        if chart is None:
+            return
+        self._plot.show(chart, values["theme"], large=values["present"])
+        if zoomed:
+            self._plot.show_axes()
+        enlarged = values["enlarged"] != "none" and len(frame.charts) == 1
+        self._enlarge.update(
+            icon="minimize" if enlarged else "maximize", description="Shrink" if enlarged else "Enlarge"
+        )
+        update(self._caption, object=typeset(chart.caption))
+        update(self.layout, styles={"order": str(list(frame.charts).index(name))})
+        update(self._export, visible=not values["present"])
+
+    def show_tip(self, tip: str) -> None:
+        self._tip.data_source.data = {"text": [tip]}
+
+
+def _add_tools(figure: Any, enlarge: Any, view: View) -> Any:
+    """Returns the unseen rectangle over the whole frame, whose text the hover tool shows.
+
+    No tool is active at first, so that a drag moves the point and a finger scrolls the page.
+    """
+    left, bottom = (1 / _FAR if log else -_FAR for log in view.log)
+    tip = GlyphRenderer(
+        glyph=models.Quad(left=left, right=_FAR, bottom=bottom, top=_FAR, fill_color=None, line_color=None),
+        data_source=models.ColumnDataSource({"text": [""]}),
+        level="overlay",
+    )
+    hover = models.HoverTool(
+        renderers=[tip],
+        tooltips='<div style="white-space: pre">@text</div>',
+        point_policy="follow_mouse",
+        attachment="horizontal",
+        show_arrow=False,
+        visible=False,
+    )
+    tools = [
+        models.BoxZoomTool(description="Zoom to a box"),
+        models.WheelZoomTool(description="Zoom with the wheel"),
+        models.PanTool(description="Pan"),
+        models.ResetTool(description="Show the whole plot"),
+        enlarge,
+        hover,
+    ]
+    toolbar = models.Toolbar(
+        tools=tools, logo=None, active_drag=None, active_scroll=None, stylesheets=[web_file("toolbar.css")]
+    )
+    figure.update(toolbar=toolbar, toolbar_location="right", renderers=[tip], reset_policy="event_only")
+    figure.css_classes = ["figure"]
+    forward = report_js(figure, kind="plot", moves=bool(view.moves))
+    for event in _EVENTS:
+        figure.js_on_event(event, forward)
+    return tip

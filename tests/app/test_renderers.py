@@ -1,0 +1,48 @@
+"""One declaration in HoloViews serves the live figure, and `plot()` with either backend."""
+
+import holoviews as hv
+import numpy as np
+import pytest
+
+from phasescope_app import plot
+from phasescope_app.charts.live import LivePlot
+from phasescope_app.export.compose import compose
+
+CASES = {
+    "risk_samples": {"ridge": True, "parts": True},
+    "spectrum": {},
+    "diagram": {"colour": "risk", "borders": True},
+    "learning_curves": {},
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_live_figure_draws_what_holoviews_draws(name):
+    chart = compose([name], CASES[name], {}).plots[0].still
+    live = LivePlot(chart)
+    live.show(chart)
+    ours = [each for each in live.figure.renderers if each.level != "underlay"]
+    theirs = hv.render(plot(name, **CASES[name]), backend="bokeh").renderers
+    assert len(theirs) - len(ours) == bool(chart.colour_bar)
+    for one, other in zip(ours, theirs, strict=False):
+        assert type(one.glyph) is type(other.glyph)
+        if type(one.glyph).__name__ in ("Line", "Scatter"):
+            for look in "line_color", "line_width", "line_dash", "line_alpha":
+                assert getattr(one.glyph, look) == getattr(other.glyph, look)
+            heights = chart.y.drawable(other.data_source.data[other.glyph.y])
+            np.testing.assert_allclose(one.data_source.data["y"], heights, rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_matplotlib_draws_a_plot_with_its_axes_and_colours(name, caplog):
+    chart = compose([name], CASES[name], {}).plots[0].still
+    figure = hv.render(plot(name, **CASES[name]), backend="matplotlib")
+    figure.canvas.draw()
+    axes = figure.axes[0]
+    assert (axes.get_xscale() == "log", axes.get_yscale() == "log") == (chart.x.log, chart.y.log)
+    assert (*axes.get_xlim(), *axes.get_ylim()) == pytest.approx(
+        (chart.x.low, chart.x.high, chart.y.low, chart.y.high)
+    )
+    assert {text.get_text() for text in axes.get_legend().get_texts()} == {mark.name for mark in chart.legend}
+    assert len(figure.axes) == 1 + bool(chart.colour_bar)
+    assert caplog.messages == []
