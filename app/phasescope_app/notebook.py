@@ -135,7 +135,7 @@ def save(name: Name, path: str | os.PathLike[str], /, **settings: Any) -> None:
     name, **settings
         As for `plot`.
     path : str or path
-        It ends in .svg, .pdf, .png or .csv.
+        It ends in .svg, .pdf, .png or .csv; or, for a plot of the Training tab, in .gif.
 
     Examples
     --------

@@ -59,7 +59,8 @@ class View:
     `log` tells which of its axes (x, y) are logarithmic; its charts must agree. `moves` names the
     settings that a click sets from x and y. `read` gives the text for a pointer at (x, y).
     `options` are shown in the plot's own header. `pick` gives the settings for a click, where they are not
-    x and y themselves. The `costly` settings add to the page's while the view is shown.
+    x and y themselves. The `costly` settings add to the page's while the view is shown. `plays` names
+    a setting that moves only the chart's cursor; along it, the view can be saved as a GIF.
     """
 
     name: str
@@ -72,6 +73,7 @@ class View:
     shown: Callable[[Scene], bool] = _always
     pick: Callable[[Scene, float, float], Values] | None = None
     costly: tuple[str, ...] = ()
+    plays: str = ""
 
     @cached_property
     def window(self) -> Zoom:
@@ -123,7 +125,16 @@ class Remark:
     write: Callable[[Scene], str]
 
 
-Control = Setting | Button | Experiment | Upload | Remark
+@dataclass(frozen=True)
+class Player:
+    """Buttons that play, pause and restart the slider `moves`. They start `experiment` if its runs are missing."""
+
+    name: str
+    moves: str
+    experiment: str
+
+
+Control = Setting | Button | Experiment | Upload | Remark | Player
 
 
 @dataclass(frozen=True)
@@ -133,6 +144,7 @@ class Group:
     title: str
     controls: tuple[Control, ...]
     open: bool = False
+    shown: Callable[[Scene], bool] = _always
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,7 +213,7 @@ class Page:
             low, high = self.span(scene, setting) or setting.slider or (setting.low, setting.high)
             zero = setting.log and setting.slider is not None and setting.low == 0 and not setting.above
             axis = Axis(setting.label, low, high, log=setting.log)
-            top = "full" if "full" in setting.words else None
+            top = next((word for word in ("full", "end") if word in setting.words), None)
             found[setting.name] = Slider(setting, axis, stops.get(setting.name, ()), zero, top)
         return found
 

@@ -111,6 +111,7 @@ class Stored:
         self._versions: dict[str, int] = {}  # by digest; it rises whenever the key's seeds change
         self._holding: defaultdict[tuple[str, Hashable], set[str]] = defaultdict(set)  # by (name, value)
         self._matches: LRUCache[Hashable, tuple[Any, ...]] = LRUCache(1024)
+        self._previews: dict[str, Record] = {}
         self._records: LRUCache[str, Any] = LRUCache(_RECORD_BYTES, lambda entry: size_of(entry[1]))
         self._results: LRUCache[Hashable, Any] = LRUCache(_RESULT_BYTES, lambda entry: entry[2])
 
@@ -147,6 +148,16 @@ class Stored:
             result = build(task, list(records.values())) if records else None
             self._cache(self._results, (digest, build), (version, result, size_of(records)))
         return result
+
+    def preview(self, key: Key) -> Record | None:
+        """The record so far of a seed that is running. A Derived value does not follow it."""
+        return self._previews.get(key_digest(key))
+
+    def show_preview(self, digest: str, record: Record | None) -> None:
+        if record is None:
+            self._previews.pop(digest, None)
+        else:
+            self._previews[digest] = record
 
     def count(self, key: Key, below: int) -> int:
         """How many of the seeds 0 … below − 1 are stored. It reads no records."""

@@ -11,6 +11,7 @@ from phasescope.simulation.store import Store
 from phasescope_app.lessons import load_lessons
 from phasescope_app.page import Scene
 from phasescope_app.pages import PAGES
+from phasescope_app.pages.shallow.training.runs import frame_of, run_of, task_of
 from phasescope_app.site import display_settings
 from phasescope_app.stored import Stored
 
@@ -23,7 +24,29 @@ STEPS = {
 }
 
 
+def over_time(name, values):
+    """A quantity of the shipped run, at the step's moment."""
+    scene = Scene(values, shipped())
+    run = run_of(scene, task_of(scene))
+    at = frame_of(scene, run)
+    shares = run.eigenvalues[at] / run.target
+    learned = np.cumprod(np.abs(shares - 1) < 0.1).sum()
+    return {
+        "run_risk": run.risk[at],
+        "run_train_error": run.train_error[at],
+        "run_learned": learned,
+        "run_next_share": shares[min(learned, shares.size - 1)],
+        "run_fifth_share": shares[4],
+        "last_risk": run.risk[-1],
+        "best_risk": run.best_risk,
+        "best_time": run.best_time,
+        "endless_risk": ps.flow(run.task.problem, run.time[at], run.task.init, run.cutoff).risk,
+    }[name]
+
+
 def shallow(name, values):
+    if name.startswith(("run_", "last_", "endless_")) or name in ("best_risk", "best_time"):
+        return over_time(name, values)
     problem = ps.Problem(
         values["network"], values["d"], values["gamma"], values["noise"], values["unit_power"]
     )

@@ -24,6 +24,7 @@ COMMANDS = {
     "simulate": "Train real networks, and compare them with the theory.",
     "diagnose": "Predict a trained network's risk from its weights.",
     "fit": "Fit the theory to a learning curve, and extrapolate it.",
+    "train": "Train one network, and print its errors over time.",
     "figure": "Write a plot as SVG, PDF, PNG, CSV or an HTML page with a slider.",
     "cache": "List, check, export, import or clear the stored simulations.",
 }

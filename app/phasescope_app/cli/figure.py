@@ -18,14 +18,14 @@ from phasescope_app.cli.output import check_writable, progress, tell
 from phasescope_app.cli.sections import Sectioned, Typed
 from phasescope_app.command_line import flag
 from phasescope_app.export.compose import compose, page_of, read_settings
-from phasescope_app.export.figure import FORMS, Figure, plot_settings
+from phasescope_app.export.figure import FORMS, GIF, Figure, plot_settings
 from phasescope_app.export.presets import PRESETS
 from phasescope_app.page import Page, Upload, Values
 from phasescope_app.pages import PAGES
 
 _FRAMES = 41
 _UNSEEN = ("settings",)  # the fields of a chart that only repeat what it was drawn from
-_ENDINGS = [f".{form}" for form in (*FORMS, "html")]
+_ENDINGS = [f".{form}" for form in (*FORMS, GIF, "html")]
 
 
 def _options(page: Page) -> list[Setting]:

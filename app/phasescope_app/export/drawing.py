@@ -164,11 +164,11 @@ def draw(axes: Axes, chart: Chart, inches: float, *, round_ticks: bool = False) 
             drawn.minorticks_off()
     axes.spines[:].set_zorder(5)
     for mark in (*chart.marks, *chart.cursor):
-        artist = _add(axes, mark, chart)
+        artist = add_mark(axes, mark, chart)
         if isinstance(mark, Mark) and mark in chart.legend:
             artist.set_label(_entry(mark))
         if isinstance(mark, Markers) and (bars := mark.bars()):
-            _add(axes, bars, chart)
+            add_mark(axes, bars, chart)
     if chart.colour_bar:
         _colour_bar(axes, chart.colour_bar)
     if lines := _caption(chart, inches):
@@ -181,7 +181,7 @@ def draw(axes: Axes, chart: Chart, inches: float, *, round_ticks: bool = False) 
         axes.annotate(text, (0.5, 0), ha="center", va="top", size="small", color=_colour("muted"), **place)
 
 
-def _add(axes: Axes, mark: Mark | Label, chart: Chart) -> Artist:
+def add_mark(axes: Axes, mark: Mark | Label, chart: Chart) -> Artist:
     artist: Artist
     if isinstance(mark, Label):
         artist = axes.text(

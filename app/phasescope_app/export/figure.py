@@ -13,6 +13,7 @@ from phasescope_app.export.tables import Columns, csv_blocks, joined, table_of
 from phasescope_app.page import Page, Scene, Upload, Values, View
 
 FORMS = ("svg", "pdf", "png", "csv")
+GIF = "gif"  # for the views that play
 _PER_TABLE = ("network",)  # in a chart's table, this is a setting of all its rows and no column
 _FOR_NEW_RUNS = ("seeds", "measurements")  # a plot shows every stored run, whatever these are
 
@@ -84,8 +85,12 @@ class Figure:
         return len({plot.view.name for plot in self.plots}) == 1
 
     def file(self, form: str) -> bytes:
+        if form == GIF:
+            from phasescope_app.export.animation import animation
+
+            return animation(self)
         if form not in FORMS:
-            raise Refusal(f"the format must be one of {', '.join(FORMS)}; got {form!r}")
+            raise Refusal(f"the format must be one of {', '.join((*FORMS, GIF))}; got {form!r}")
         if form == "csv":  # the byte order mark makes Excel read Greek letters
             return "".join(csv_blocks(self.table())).encode("utf-8-sig")
         from phasescope_app.export import drawing  # Matplotlib loads with the first picture

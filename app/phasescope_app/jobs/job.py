@@ -7,8 +7,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import count
 from typing import Any, Literal
 
+from phasescope.settings import Refusal
 from phasescope.simulation.campaign import SEEDS
-from phasescope.simulation.executors.batch import Batch, WorkerLost, batch_size
+from phasescope.simulation.executors.batch import Batch, Preview, WorkerLost, batch_size
 from phasescope.simulation.executors.workers import OverMemory
 from phasescope.simulation.scheduler import Saver, Scheduler
 from phasescope.simulation.storage.blocks import key_digest
@@ -38,7 +39,8 @@ def wanted_runs(tasks: Sequence[Any], seeds: int | str) -> Wanted:
 class Job:
     """`done` and `total` count seeds, the stored ones included. `message` is for the visitor.
 
-    `notify` is called from any thread when the job has moved.
+    `notify` is called from any thread when the job has moved. `show` is given each preview with its
+    key's digest, and None once that preview is over.
     """
 
     def __init__(
@@ -58,6 +60,8 @@ class Job:
         self.runs = {digest: seeds for digest, (_, seeds) in wanted.items()}
         self.label = ""
         self.message = ""
+        self.show: Callable[[str, Record | None], object] = lambda digest, record: None
+        self._under_way: dict[str, float] = {}  # the previews' fractions, by digest
         self.spent = 0.0  # workers' seconds
         self._notify, self._saver, self._scheduler, self._limits = notify, saver, scheduler, limits
         batches = (batch for digest in wanted for batch in _batches(digest, *wanted[digest], store))
@@ -82,10 +86,16 @@ class Job:
         """Seconds to go: the estimate, corrected more and more by the pace so far."""
         if not self.active:
             return 0.0
-        left = max(0.0, self.estimate - self._estimate_done)
-        elapsed = time.monotonic() - self._began if self._estimate_done else 0.0
+        begun = sum(share * self.costs[digest].seconds for digest, share in self._under_way.items())
+        done = self._estimate_done + begun
+        left = max(0.0, self.estimate - done)
+        elapsed = time.monotonic() - self._began if done else 0.0
         prior = 0.1 * left + 1e-9
-        return left * (elapsed + prior) / (self._estimate_done + prior)
+        return left * (elapsed + prior) / (done + prior)
+
+    @property
+    def fraction(self) -> float:
+        return (self.done + sum(self._under_way.values())) / max(self.total, 1)
 
     def cancel(self, reason: str = "Cancelled.") -> None:
         """Stop the job, and any seed of it that is running. Finished seeds stay in the store."""
@@ -99,6 +109,7 @@ class Job:
                 message += f" Finished seeds are kept ({self.done} of {self.total})."
             self.message, self.state = message, state
             self._scheduler.remove(self)
+            self._drop_previews(*self._under_way)
         self._tell()
 
     def begin(self, batch: Batch) -> Sequence[int]:
@@ -110,12 +121,27 @@ class Job:
         self._advance(batch, len(batch.seeds) - len(missing))
         return missing
 
+    def preview(self, batch: Batch, preview: Preview) -> None:
+        with self._scheduler.lock:
+            if not self.active:
+                return
+            self._under_way = self._under_way | {batch.digest: preview.fraction}
+            self.show(batch.digest, preview.record)
+        self._tell()
+
+    def _drop_previews(self, *digests: str) -> None:
+        with self._scheduler.lock:
+            self._under_way = {each: share for each, share in self._under_way.items() if each not in digests}
+            for digest in digests:
+                self.show(digest, None)
+
     def accept(self, batch: Batch, records: dict[int, Record]) -> None:
         try:
             self._saver.save((batch.task.key(), records))
         except Exception as error:
             self.fail(batch, error)
         else:
+            self._drop_previews(batch.digest)
             self._advance(batch, len(records))
 
     def fail(self, batch: Batch, error: Exception) -> None:
@@ -124,6 +150,8 @@ class Job:
                 message = f"Stopped at this server's memory limit of {self._limits.memory_mb:,} MB."
             case WorkerLost():
                 message = "The simulation's process was killed, perhaps for lack of memory. Start it again."
+            case Refusal():
+                message = str(error)
             case StoreError():
                 message = f"The server cannot store results: {error.reason}."
             case _:

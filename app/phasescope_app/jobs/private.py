@@ -83,6 +83,9 @@ class PrivateStored(Stored):
     def result(self, task: Task, build: Callable[[Any, list[Record]], Value]) -> Value | None:
         return super().result(task, build) if is_private(task) else self._shared.result(task, build)
 
+    def preview(self, key: Key) -> Record | None:
+        return super().preview(key) or self._shared.preview(key)
+
     def version(self, digest: str) -> int:
         return self._shared.version(digest) + super().version(digest)
 

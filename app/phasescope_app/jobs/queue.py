@@ -34,8 +34,8 @@ class JobQueue:
         self.limits = limits or Limits()
         self.visitors = Visitors()
         store.max_bytes = min(store.max_bytes or float("inf"), self.limits.disk_mb * 1e6)
-        workers = Workers(self.limits.workers, nice=_NICE, max_bytes=self.limits.memory_mb * 1e6)
-        self._scheduler: Scheduler[Job] = Scheduler(workers)
+        self._workers = Workers(self.limits.workers, nice=_NICE, max_bytes=self.limits.memory_mb * 1e6)
+        self._scheduler: Scheduler[Job] = Scheduler(self._workers)
         self._saver = Saver(store)
         self._thread = threading.Thread(target=self._work, name="phasescope-jobs", daemon=True)
         self._closed = False
@@ -130,6 +130,8 @@ class JobQueue:
             began = time.monotonic()
             try:
                 scheduler.step()
+                for batch, preview in self._workers.previews().items():
+                    scheduler.running[batch].preview(batch, preview)
             except Exception:
                 log.exception("The queue of simulations failed")
                 for job in self._jobs():

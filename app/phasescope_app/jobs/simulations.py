@@ -85,6 +85,7 @@ class Simulations:
                 job = self._queue.submit(visitor, plan.tasks, plan.seeds, visitor.notify, private)
             except Refusal as refusal:
                 raise Refusal(f"{str(refusal).rstrip('.')}. To run it yourself:\n{plan.command}") from None
+            job.show = (self.stored if private else self._shared).show_preview
             job.label = job.label or experiment.label
             if job not in visitor.jobs:
                 visitor.jobs = [*(other for other in visitor.jobs if other.active), job]
@@ -97,7 +98,7 @@ class Simulations:
     def jobs(self) -> list[JobStatus]:
         """The jobs under way, and those that have ended since the last one was started."""
         return [
-            JobStatus(job.id, job.label, job.active, job.done / max(job.total, 1), _text(job))
+            JobStatus(job.id, job.label, job.active, job.fraction, _text(job))
             for job in self._visitor.jobs
         ]
 

@@ -27,7 +27,7 @@ from phasescope.simulation.task import Cost, Key, Layout, Record, preview
 RECIPE = 1
 TIMES_PER_DECADE = 30
 
-_OF_STEPS = (LEARNING_RATE, BATCH_SIZE)  # the settings that gradient flow does not have
+OF_STEPS = (LEARNING_RATE, BATCH_SIZE)  # the settings that gradient flow does not have
 _START, _BATCHES = 2**31, 2**31 + 1  # random streams, far beyond those of the data
 
 
@@ -85,16 +85,20 @@ class Descent:
         """About the largest value that the network will hold, be it the start's, the target's or noise."""
         return float(self.problem.values[0]) + self.init + math.sqrt(self.problem.noise)
 
-    def times(self) -> Floats:
-        """When the run is recorded: from before anything has moved, to its end."""
+    @property
+    def first_time(self) -> float:
+        """The first time that is recorded, before anything has moved far."""
         rate = float(self.problem.target.at(1)) + self.init + self.cutoff
-        first = 1.0 if self.batched else min(0.01 / rate, self.time / 100)
+        return 1.0 if self.batched else min(0.01 / rate, self.time / 100)
+
+    def times(self) -> Floats:
+        first = self.first_time
         times = np.geomspace(first, self.time, 1 + round(TIMES_PER_DECADE * math.log10(self.time / first)))
         times[-1] = self.time
         return np.unique(times.round()) if self.batched else times
 
     def key(self) -> Key:
-        own = [each for each in settings_of(Descent) if self.batched or each not in _OF_STEPS]
+        own = [each for each in settings_of(Descent) if self.batched or each not in OF_STEPS]
         values = {setting.name: getattr(self, setting.name) for setting in own}
         return {"kind": "descent", "recipe": RECIPE, **self.problem.settings, **values}
 
@@ -104,15 +108,18 @@ class Descent:
         return {**curves, "eigenvalues": (None, d), "target": (d,), "weights": (self.dynamics.rows(self), d)}
 
     def cost(self) -> Cost:
-        effort, times = self.dynamics.effort(self), self.times()
+        effort, seconds = self.dynamics.effort(self), self._seconds()
+        return Cost(effort.setup + float(seconds[-1]), effort.memory_bytes + 16.0 * seconds.size * self.problem.d)
+
+    def _seconds(self) -> Floats:
+        """An estimate of the work up to each of the times."""
+        effort, gaps = self.dynamics.effort(self), np.diff(self.times(), prepend=0)
         if self.batched:
-            seconds = self.time * (4e-5 + min(self.batch_size, self.samples) * effort.per_sample)
+            work = gaps * (4e-5 + min(self.batch_size, self.samples) * effort.per_sample)
         else:
-            reaches = np.diff(times) * (effort.curvature + self.cutoff) / chebyshev.REACH
-            stages = np.maximum(np.sqrt(reaches), reaches / chebyshev.MAX_STAGES)
-            seconds = float(np.sum(15 + stages)) * effort.gradient
-        seconds += effort.setup + times.size * effort.observation
-        return Cost(seconds, effort.memory_bytes + 16.0 * times.size * self.problem.d)
+            reaches = gaps * (effort.curvature + self.cutoff) / chebyshev.REACH
+            work = (8 + np.maximum(np.sqrt(reaches), reaches / chebyshev.MAX_STAGES)) * effort.gradient
+        return np.cumsum(work + effort.observation)
 
     def check_size(self) -> None:
         """Refuse a run that no one would wait for, or that this machine has no memory for."""
@@ -125,7 +132,7 @@ class Descent:
         return self.dynamics.landscape(self, seed, generator(seed, self.problem.d, self.samples, _START))
 
     def run(self, seed: int) -> Record:
-        landscape, times = self.landscape(self.seed + seed), self.times()
+        landscape, times, work = self.landscape(self.seed + seed), self.times(), self._seconds()
         risk, train_error = np.zeros((2, times.size))
         eigenvalues = np.zeros((times.size, self.problem.d), np.float32)
         series: Record = {"time": times, "risk": risk, "train_error": train_error, "eigenvalues": eigenvalues}
@@ -137,7 +144,7 @@ class Descent:
         for index, weights in enumerate(self._way(landscape, times, self.seed + seed)):
             risk[index], train_error[index] = landscape.errors(weights)
             eigenvalues[index] = landscape.values(weights)
-            preview((index + 1) / times.size, partial(record, index + 1, weights))
+            preview(float(work[index] / work[-1]), partial(record, index + 1, weights))
         return record(times.size, weights)
 
     def _way(self, landscape: Landscape, times: Floats, seed: int) -> Iterator[Floats]:
@@ -209,7 +216,7 @@ def train(
     >>> round(path.best_time), round(path.best_risk, 1), path.risk[-1].round(1).item()
     (2, 0.5, 2.0)
     """
-    of_steps = zip(_OF_STEPS, (learning_rate, batch_size), strict=True)
+    of_steps = zip(OF_STEPS, (learning_rate, batch_size), strict=True)
     given: Key = {setting.name: value for setting, value in of_steps if value is not None}
     width = FULL if width is None else width
     task = Descent(problem, n_eff, weight_decay, time, init, width, seed, optimizer, **given)

@@ -43,6 +43,7 @@ SEED = Number(
     low=0,
     high=1e6,
     whole=True,
+    slider=(0, 20),
 )
 OPTIMIZER = Choice(
     name="optimizer",

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from phasescope.dynamics.descent import Descent
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Trajectory(Result):
     """One network on its way from the start, at log-spaced times.
 

@@ -1,6 +1,6 @@
 """The front page: the eight phases of diagonal and quadratic networks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ from phasescope.settings import Number
 from phasescope.simulation.settings import MEASUREMENTS, SEEDS
 from phasescope_app.charts.chart import Chart
 from phasescope_app.page import Button, Experiment, Group, Page, Plan, Remark, Scene, View
-from phasescope_app.pages.shallow import curves, diagram, own_data, simulations, spectra, summary, width
+from phasescope_app.pages.shallow import curves, diagram, own_data, simulations, spectra, summary, training, width
 from phasescope_app.pages.shallow import settings as own
 from phasescope_app.pages.shallow.problems import POWER_LAW, axes, setups, solution
 from phasescope_app.pinning import pin_buttons
@@ -27,6 +27,8 @@ _NEEDS = {
 
 
 def _span(scene: Scene, setting: Number) -> tuple[float, float] | None:
+    if setting is training.MOMENT:
+        return training.span(scene)
     axis = axes(setups(scene)[0]).get(setting.name)
     return None if axis is None else (axis.low, axis.high)
 
@@ -38,6 +40,12 @@ def _unused(scene: Scene) -> list[str]:
         unused += [*POWER_LAW, "sizes"]
     if not any(model.measurements[1:] for model in models):
         unused.append("measurements")
+    views = SHALLOW.views_in(scene)
+    if not any(view in training.VIEWS for view in views):
+        unused += training.NAMES
+    elif all(view in training.VIEWS for view in views):
+        unused += [control.name for group in SHALLOW.groups if group.shown is _at_rest for control in group.controls]
+        unused += [own.PINS.name, own.OWN_POINTS.name]
     return unused if scene.pins else [*unused, "unpin"]
 
 
@@ -54,6 +62,15 @@ def _on_first_tab(scene: Scene) -> bool:
     return scene.tab == own.TAB.default
 
 
+def _at_rest(scene: Scene) -> bool:
+    """Whether the tab is about networks that have finished training."""
+    return scene.tab != training.TAB
+
+
+def _stops(scene: Scene) -> Mapping[str, Sequence[float]]:
+    return (training.stops if _tab(scene) == training.TAB else simulations.stops)(scene)
+
+
 def _tab(scene: Scene) -> str:
     """The tab of the first plot in view. A presentation may take its plots from any tab."""
     view = SHALLOW.views_in(scene)[0]
@@ -64,7 +81,7 @@ def _plan_curve(scene: Scene) -> Plan:
     return simulations.plan("width" if _tab(scene) == "width" else "n_eff", scene)
 
 
-_SUMMARIES = {"phases": summary.summary, "width": summary.of_width}
+_SUMMARIES = {"phases": summary.summary, "width": summary.of_width, training.TAB: training.summary}
 """The line in words for each tab."""
 
 SHALLOW: Page = Page(
@@ -73,10 +90,12 @@ SHALLOW: Page = Page(
     title="Shallow networks",
     groups=(
         Group("", (own.NETWORK, N_EFF, WEIGHT_DECAY, own.WIDTH, GAMMA, NOISE, D, UNIT_POWER)),
+        training.CONTROLS,
         Group(
             "Add to the curves",
             (own.BAYES, own.OPTIMAL, own.RIDGE, own.PRUNED, own.SLOPE, own.PARTS),
             open=True,
+            shown=_at_rest,
         ),
         Group(
             "Trained networks",
@@ -87,9 +106,10 @@ SHALLOW: Page = Page(
                 Remark("stored_here", simulations.status),
             ),
             open=True,
+            shown=_at_rest,
         ),
-        Group("Simulation options", (own.SIMULATIONS, MEASUREMENTS, SEEDS)),
-        Group("Compare", (*pin_buttons(own.PINS), own.SIZES)),
+        Group("Simulation options", (own.SIMULATIONS, MEASUREMENTS, SEEDS), shown=_at_rest),
+        Group("Compare", (*pin_buttons(own.PINS), own.SIZES), shown=_at_rest),
         Group(
             "Your own data",
             (
@@ -144,6 +164,7 @@ SHALLOW: Page = Page(
             pick=width.best_split,
             costly=("weight_decay",),
         ),
+        *training.VIEWS,
     ),
     summary=lambda scene: _SUMMARIES[_tab(scene)](scene),
     pins=own.PINS,
@@ -152,7 +173,7 @@ SHALLOW: Page = Page(
     costly=("d", "gamma", "noise", "width"),
     warm=tuple({"network": name} for name in NETWORKS),
     span=_span,
-    stops=simulations.stops,
+    stops=_stops,
     unused=_unused,
     region=lambda scene: tuple(solution(scene, setup).phase for setup in setups(scene)),
 )

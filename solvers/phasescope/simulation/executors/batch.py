@@ -29,6 +29,14 @@ Outcome = dict[int, Record] | Exception
 """The records of a batch's first seeds, or the reason why there are none."""
 
 
+@dataclass(frozen=True)
+class Preview:
+    """The record of a seed that is still running, and the share of its work that is done."""
+
+    fraction: float
+    record: Record
+
+
 class Executor(Protocol):
     def has_room(self) -> bool: ...
 

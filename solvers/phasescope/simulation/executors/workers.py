@@ -11,8 +11,9 @@ import pickle
 import signal
 import sys
 import threading
+import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
@@ -24,14 +25,17 @@ from phasescope.simulation.executors.batch import (
     POLL_SECONDS,
     Batch,
     Outcome,
+    Preview,
     WorkerLost,
     run_batch,
     thread_pools,
 )
+from phasescope.simulation.task import Record, watcher
 
 IDLE_BYTES = 250e6
 """What a worker holds before it runs anything: Python, NumPy, SciPy and Numba."""
 
+_PREVIEW_SECONDS = 0.08
 _PR_SET_PDEATHSIG = 1
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -70,6 +74,10 @@ class Workers:
                 ended.append((batch, outcome))
         return ended
 
+    def previews(self) -> dict[Batch, Preview]:
+        """What the running batches have sent of their work since the last call."""
+        return {batch: worker.previews.pop() for batch, worker in self._busy.items() if worker.previews}
+
     def stop(self, batch: Batch) -> None:
         self._busy.pop(batch).kill()
 
@@ -93,11 +101,12 @@ class Workers:
                 f"{batch.seeds[0]}, perhaps for lack of memory. Finished seeds are stored; try again with "
                 "fewer workers"
             )
-        if outcome is not None:
-            if worker.memory() > 0.75 * self._max_bytes:  # it would leave too little for the next batch
-                self.stop(batch)
-            else:
-                self._idle.append(self._busy.pop(batch))
+        if outcome is None:
+            return self._watch(batch, worker)
+        if worker.memory() > 0.75 * self._max_bytes:  # it would leave too little for the next batch
+            self.stop(batch)
+        else:
+            self._idle.append(self._busy.pop(batch))
         return outcome
 
     def _watch(self, batch: Batch, worker: "_Worker") -> OverMemory | None:
@@ -128,11 +137,15 @@ class _Worker:
 
     def ask(self, request: bytes, attempt: int) -> None:
         self._request, self.attempt = request, attempt
+        self.previews: list[Preview] = []  # at most the latest
         if self._pid is not None:
             self._send()
 
     def receive(self) -> Outcome | None:
         reply = self.pipe.recv()
+        if isinstance(reply, Preview):
+            self.previews = [reply]
+            return None
         if self._pid is not None:
             return reply
         self._pid = reply
@@ -182,11 +195,24 @@ def _serve(pipe: Connection, parent: int) -> None:
         pipe.send(os.getpid())
         while True:
             request = pipe.recv_bytes()
+            watcher.set(_preview_sender(pipe))
             try:
                 reply = pickle.dumps(run_batch(*pickle.loads(request)))
             except Exception as error:
                 reply = _pickled(error)
             pipe.send_bytes(reply)
+
+
+def _preview_sender(pipe: Connection) -> Callable[[float, Callable[[], Record]], None]:
+    due = 0.0
+
+    def send(fraction: float, record: Callable[[], Record]) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            pipe.send(Preview(fraction, record()))
+            due = time.monotonic() + _PREVIEW_SECONDS
+
+    return send
 
 
 def _end_with(parent: int) -> None:
