@@ -98,8 +98,7 @@ class Simulations:
     def jobs(self) -> list[JobStatus]:
         """The jobs under way, and those that have ended since the last one was started."""
         return [
-            JobStatus(job.id, job.label, job.active, job.fraction, _text(job))
-            for job in self._visitor.jobs
+            JobStatus(job.id, job.label, job.active, job.fraction, _text(job)) for job in self._visitor.jobs
         ]
 
     def close(self) -> None:

@@ -86,13 +86,14 @@ class Descent:
         return float(self.problem.values[0]) + self.init + math.sqrt(self.problem.noise)
 
     @property
-    def first_time(self) -> float:
-        """The first time that is recorded, before anything has moved far."""
-        rate = float(self.problem.target.at(1)) + self.init + self.cutoff
-        return 1.0 if self.batched else min(0.01 / rate, self.time / 100)
+    def onset(self) -> float:
+        """A time of gradient flow before which the errors hardly change. A large start moves soonest."""
+        return min(0.1 / (float(self.problem.target.at(1)) + 10 * self.init + self.cutoff), self.time / 100)
 
     def times(self) -> Floats:
-        first = self.first_time
+        """When the run is recorded: from before even the weights have changed, to its end."""
+        rate = float(self.problem.target.at(1)) + self.init + self.cutoff
+        first = 1.0 if self.batched else min(0.01 / rate, self.time / 100)
         times = np.geomspace(first, self.time, 1 + round(TIMES_PER_DECADE * math.log10(self.time / first)))
         times[-1] = self.time
         return np.unique(times.round()) if self.batched else times
@@ -109,7 +110,9 @@ class Descent:
 
     def cost(self) -> Cost:
         effort, seconds = self.dynamics.effort(self), self._seconds()
-        return Cost(effort.setup + float(seconds[-1]), effort.memory_bytes + 16.0 * seconds.size * self.problem.d)
+        return Cost(
+            effort.setup + float(seconds[-1]), effort.memory_bytes + 16.0 * seconds.size * self.problem.d
+        )
 
     def _seconds(self) -> Floats:
         """An estimate of the work up to each of the times."""

@@ -10,7 +10,16 @@ from phasescope.settings import Number
 from phasescope.simulation.settings import MEASUREMENTS, SEEDS
 from phasescope_app.charts.chart import Chart
 from phasescope_app.page import Button, Experiment, Group, Page, Plan, Remark, Scene, View
-from phasescope_app.pages.shallow import curves, diagram, own_data, simulations, spectra, summary, training, width
+from phasescope_app.pages.shallow import (
+    curves,
+    diagram,
+    own_data,
+    simulations,
+    spectra,
+    summary,
+    training,
+    width,
+)
 from phasescope_app.pages.shallow import settings as own
 from phasescope_app.pages.shallow.problems import POWER_LAW, axes, setups, solution
 from phasescope_app.pinning import pin_buttons
@@ -44,7 +53,9 @@ def _unused(scene: Scene) -> list[str]:
     if not any(view in training.VIEWS for view in views):
         unused += training.NAMES
     elif all(view in training.VIEWS for view in views):
-        unused += [control.name for group in SHALLOW.groups if group.shown is _at_rest for control in group.controls]
+        unused += [
+            control.name for group in SHALLOW.groups if group.shown is _at_rest for control in group.controls
+        ]
         unused += [own.PINS.name, own.OWN_POINTS.name]
     return unused if scene.pins else [*unused, "unpin"]
 

@@ -33,6 +33,8 @@ CONTROLS = Group(
 NAMES = [control.name for control in CONTROLS.controls]
 VIEWS = (
     _view("risk_time", "Risk against time", plots.risk, moves=(MOMENT.name,)),
-    _view("values_time", "Leading values against time", plots.values, moves=(MOMENT.name,), log=(True, False)),
+    _view(
+        "values_time", "Leading values against time", plots.values, moves=(MOMENT.name,), log=(True, False)
+    ),
     _view("spectrum_time", "Spectrum at this time", plots.ranks),
 )

@@ -1,5 +1,6 @@
 """The Training tab's plots. Time moves only their cursors, so playing a run redraws little."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +10,9 @@ import phasescope as ps
 from phasescope.dynamics.descent import Descent
 from phasescope.settings import Floats
 from phasescope_app.caches import cached
-from phasescope_app.charts.chart import Axis, Chart, Label, Line, Mark, Markers
+from phasescope_app.charts.chart import Axis, Chart, Line, Mark, Markers
 from phasescope_app.page import Scene
-from phasescope_app.pages.shallow.problems import own_settings
+from phasescope_app.pages.shallow.problems import own_settings, setups
 from phasescope_app.pages.shallow.training.runs import MOMENT, frame_of, run_of, setup_of, shown_task
 
 _COLOURS = ("blue", "orange", "teal", "magenta", "purple")  # of the leading values
@@ -20,39 +21,37 @@ _NO_RUN = "No run is stored for these settings."
 
 
 def risk(scene: Scene) -> Chart:
-    task = shown_task(scene)
-    run = run_of(scene, task)
-    chart = _risk(task, run, scene.network != task.problem.network)
+    chart, run, at = _still(scene, _risk)
     if run is None:
         return chart
-    at = frame_of(scene, run)
     return _with_cursor(chart, run, at, {"blue": run.risk[at], "orange": run.train_error[at]})
 
 
 def values(scene: Scene) -> Chart:
-    task = shown_task(scene)
-    run = run_of(scene, task)
-    chart = _values(task, run, scene.network != task.problem.network)
+    chart, run, at = _still(scene, _values)
     if run is None:
         return chart
-    at = frame_of(scene, run)
     return _with_cursor(chart, run, at, dict(zip(_COLOURS, run.eigenvalues[at], strict=False)))
 
 
 def ranks(scene: Scene) -> Chart:
-    task = shown_task(scene)
-    run = run_of(scene, task)
-    chart = _ranks(task, run, scene.network != task.problem.network)
+    chart, run, at = _still(scene, _ranks)
     if run is None:
         return chart
-    at, shown = frame_of(scene, run), _some_ranks(task)
-    learned = run.eigenvalues[at, shown - 1]
-    seen = learned >= chart.y.low
-    style: dict[str, Any] = {"size": 5, "extra": {"time": run.time[at]}, "settings": own_settings(setup_of(scene))}
-    dots = Markers(shown[seen], learned[seen], "blue", "Learned (one run)", **style)
-    below = int(np.sum(run.eigenvalues[at] < chart.y.low))
+    shown = _some_ranks(run.task)
+    shown = shown[run.eigenvalues[at, shown - 1] >= scene.y_axis(chart.y).low]
+    style: dict[str, Any] = {"extra": {"time": run.time[at]}, "settings": own_settings(setup_of(scene))}
+    dots = Markers(shown, run.eigenvalues[at, shown - 1], "blue", "Learned (one run)", size=5, **style)
+    below = int(np.sum(run.eigenvalues[at] < scene.y_axis(chart.y).low))
     note = f"{below:,} of the run's values {'is' if below == 1 else 'are'} below the axis." * bool(below)
     return replace(chart, cursor=(dots,), cursor_note=note)
+
+
+def _still(scene: Scene, draw: Callable[..., Chart]) -> tuple[Chart, ps.Trajectory | None, int]:
+    """A chart without its cursor, the run on it, and the index of the time on show."""
+    task = shown_task(scene)
+    run = run_of(scene, task)
+    return draw(task, run, len(setups(scene)) > 1), run, frame_of(scene, run) if run else 0
 
 
 def _with_cursor(chart: Chart, run: ps.Trajectory, at: int, heights: dict[str, float]) -> Chart:
@@ -78,13 +77,13 @@ def _endless_name(task: Descent) -> str:
 
 
 def _time_axis(task: Descent) -> Axis:
-    return Axis(MOMENT.label, task.first_time, task.time * 1.15, column="time")
+    return Axis(MOMENT.label, task.onset, task.time * 1.15, column="time")
 
 
-def _chart(task: Descent, x: Axis, y: Axis, marks: list[Mark | Label], named: bool, *notes: str) -> Chart:
+def _chart(task: Descent, x: Axis, y: Axis, marks: list[Mark], named: bool, *notes: str) -> Chart:
     """A chart is `named` if the page's choice holds several networks, so that it must say which it shows."""
     settings = {"network": task.problem.network}
-    own = tuple(replace(mark, settings=settings) if isinstance(mark, Mark) else mark for mark in marks)
+    own = tuple(replace(mark, settings=settings) for mark in marks)
     whose = f"{task.problem.model.title} network." * named
     return Chart(x, y, own, note=" ".join(filter(None, (whose, *notes))))
 
@@ -102,14 +101,28 @@ def _risk(task: Descent, run: ps.Trajectory | None, named: bool) -> Chart:
         own = [
             Line(run.time, run.risk, "blue", "Risk (one run)", width=2.2),
             Line(run.time, run.train_error, "orange", "Training error (one run)"),
-            Markers([run.best_time], [run.best_risk], "red", "Best stop (one run)", marker="diamond", size=11),
+            Markers(
+                [run.best_time], [run.best_risk], "red", "Best stop (one run)", marker="diamond", size=11
+            ),
         ]
     # With little weight decay the curve for endless data falls without end, so it sets only the top.
     heights = [endless.risk.max(), problem.power / 10, *(mark.y for mark in (*levels, *own))]
     y = Axis.around("Risk, training error", *heights, span=1e7)
     theory = Line(endless.time, endless.risk, "ink", _endless_name(task), "dashed", 1.2)
-    few = "With so few samples, real networks leave the theory." * (task.n_eff < problem.model.reliable_from)
-    return _chart(task, x, replace(y, column="error"), [*levels, theory, *own], named, few if run else _NO_RUN)
+    return _chart(task, x, replace(y, column="error"), [*levels, theory, *own], named, _caveat(task, run))
+
+
+def _caveat(task: Descent, run: ps.Trajectory | None) -> str:
+    if run is None:
+        return _NO_RUN
+    if _drawn_target(run):
+        return "The theory is an average over random targets, and this run has one of them."
+    few = task.n_eff < task.problem.model.reliable_from
+    return "With so few samples, real networks can leave the theory." * few
+
+
+def _drawn_target(run: ps.Trajectory) -> bool:
+    return not np.allclose(run.target, run.task.problem.values, atol=0)
 
 
 @cached(32)
@@ -128,16 +141,20 @@ def _values(task: Descent, run: ps.Trajectory | None, named: bool) -> Chart:
         add("Learned (one run)", run.time, run.eigenvalues, "solid", 2)
         add("Target", np.array([x.low, x.high]), np.array([run.target] * 2), "dotted", 1.2)
     # The theory is an average over targets, so it does not belong beside a target that was drawn at random.
-    if run is None or np.allclose(run.target, task.problem.values):
+    if run is None or not _drawn_target(run):
         add(_endless_name(task), endless.time, endless.leading(len(_COLOURS)), "dashed", 1)
     top = max(np.max(mark.y, initial=1e-60) for mark in marks)
     y = Axis(task.problem.model.value_label, -0.03 * top, 1.06 * top, log=False, column="value")
-    return _chart(task, x, y, [*marks], named, f"The {len(_COLOURS)} largest." if run else _NO_RUN)
+    return _chart(task, x, y, marks, named, f"The {len(_COLOURS)} largest." if run else _NO_RUN)
 
 
 def _some_ranks(task: Descent) -> np.ndarray:
     d = task.problem.d
-    return np.arange(1, d + 1) if d <= _MOST_RANKS else np.unique(np.geomspace(1, d, _MOST_RANKS).round().astype(int))
+    return (
+        np.arange(1, d + 1)
+        if d <= _MOST_RANKS
+        else np.unique(np.geomspace(1, d, _MOST_RANKS).round().astype(int))
+    )
 
 
 @cached(32)
@@ -157,5 +174,7 @@ def _ranks(task: Descent, run: ps.Trajectory | None, named: bool) -> Chart:
     y = Axis(problem.model.value_label, float(low), float(top), column="value")
     if run is not None:
         seen = target >= y.low
-        marks.append(Markers(shown[seen], target[seen], "muted", "Target", marker="triangle", size=5, fill="paper"))
-    return _chart(task, Axis("Rank", 0.85, 1.15 * problem.d), y, [*marks], named, "" if run else _NO_RUN)
+        marks.append(
+            Markers(shown[seen], target[seen], "muted", "Target", marker="triangle", size=5, fill="paper")
+        )
+    return _chart(task, Axis("Rank", 0.85, 1.15 * problem.d), y, marks, named, "" if run else _NO_RUN)

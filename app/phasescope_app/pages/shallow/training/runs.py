@@ -71,7 +71,7 @@ def span(scene: Scene) -> tuple[float, float]:
     """The range of the time slider."""
     if not setup_of(scene).model.has("dynamics"):
         return scene.time / 100, scene.time
-    return task_of(scene).first_time, scene.time
+    return task_of(scene).onset, scene.time
 
 
 def stops(scene: Scene) -> dict[str, list[float]]:

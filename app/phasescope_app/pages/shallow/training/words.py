@@ -32,7 +32,9 @@ def summary(scene: Scene) -> str:
         stop = f"Training has reached τ = {figure_text(run.time[-1])}."
     elif run.best_risk < _WORTH_STOPPING * run.risk[-1]:
         best, last = figure_text(run.best_risk), figure_text(run.risk[-1])
-        stop = f"Stopping at <b>τ = {figure_text(run.best_time, 2)}</b> gives {best}, against {last} at the end."
+        stop = (
+            f"Stopping at <b>τ = {figure_text(run.best_time, 2)}</b> gives {best}, against {last} at the end."
+        )
     else:
         stop = "Stopping early gains less than 2%."
     return f"<p>{now} {stop} At the minimum, the theory gives {theory}.</p>"
