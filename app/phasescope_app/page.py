@@ -127,7 +127,7 @@ class Remark:
 
 @dataclass(frozen=True)
 class Player:
-    """Buttons that play, pause and restart the slider `moves`. They start `experiment` if its runs are missing."""
+    """Buttons that play, pause and restart the slider `moves`. Playing starts `experiment` if needed."""
 
     name: str
     moves: str

@@ -5,7 +5,7 @@ from phasescope.evolution.problem import Problem
 
 
 def plan() -> list[tuple[Descent, int]]:
-    """The Training tab's first view for each network, also at a d that trains live; then its lessons' runs."""
+    """The Training tab's first view for each network, and the same at d = 40; then its lessons' runs."""
     small = Problem("quadratic", d=40)
     exact = small.replace(noise=0)
     tasks = [
