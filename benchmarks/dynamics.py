@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, eigsh
 from threadpoolctl import threadpool_limits
 
 import phasescope as ps
@@ -42,7 +43,17 @@ def objectives(landscape, step):
 
 
 def largest_stable_step(landscape):
-    """The largest with which the objective never rises."""
+    """2/ρ, for the largest curvature ρ at the start."""
+    start, speed = landscape.start, landscape.velocity(landscape.start)
+
+    def hessian_times(direction):
+        return (speed - landscape.velocity(start + 1e-6 * direction.reshape(start.shape))).ravel() / 1e-6
+
+    return 2 / eigsh(LinearOperator((start.size,) * 2, hessian_times), 1, tol=1e-4)[0].item()
+
+
+def largest_descending_step(landscape):
+    """The largest with which the objective never rises. It leaps over the stiff start, and off the flow."""
     low, high = 1e-4, 1.0
     while high > 1.02 * low:
         step = (low * high) ** 0.5
@@ -54,15 +65,16 @@ def largest_stable_step(landscape):
 def main():
     print("| what | target | measured |\n|---|---|---|")
     landscape = GROKKING.landscape(0)
-    step = largest_stable_step(landscape)
-    per_step = timed(plain_steps, landscape, step, 5000)[0] / 5000
-    for end, where in (1e3, "to within 1% of its last risk"), (1e4, "to its minimum"):
-        ours, record = timed(replace(GROKKING, time=end).run, 0)
-        measured = f"{ours:.2f} s: {per_step * end / step / ours:.1f}× faster"
-        print(f"| grokking {where} (τ = {end:g}), against plain steps of {step:.3g} | 5× | {measured} |")
-    plain = landscape.errors(plain_steps(landscape, step, round(1 / step)))[0]
-    off = plain / np.interp(1, record["time"], record["risk"]) - 1
-    print(f"| how far those steps are from the flow's risk at τ = 1 | | {off:.0%} |")
+    per_step = timed(plain_steps, landscape, 0.001, 5000)[0] / 5000
+    seconds, record = timed(GROKKING.run, 0)
+    to_minimum = timed(replace(GROKKING, time=1e4).run, 0)[0]
+    print(f"| grokking to τ = 1000; to its minimum, at τ = 10⁴ | | {seconds:.2f} s; {to_minimum:.2f} s |")
+    for kind, find in ("stable", largest_stable_step), ("descending", largest_descending_step):
+        step = find(landscape)
+        risk = landscape.errors(plain_steps(landscape, step, round(1 / step)))[0]
+        off = f"{risk / np.interp(1, record['time'], record['risk']) - 1:.0%} off the risk at τ = 1"
+        gains = f"{per_step * 1e3 / step / seconds:.1f}×; {per_step * 1e4 / step / to_minimum:.0f}× faster"
+        print(f"| against the largest {kind} plain step, {step:.3g}, which is {off} | 5× | {gains} |")
     for problem, n_eff in (ps.Problem("quadratic", 40), 100), (ps.Problem("diagonal"), 100):
         task = Descent(problem, n_eff)
         took = f"{timed(task.run, 0)[0]:.2f} s (estimate {task.cost().seconds:.2f} s)"

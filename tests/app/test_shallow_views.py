@@ -332,9 +332,10 @@ def test_a_plans_command_runs_the_same_tasks(experiment, link, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("phasescope_app.cli.simulate.run_campaign", stop)
+    monkeypatch.setattr("phasescope.dynamics.descent.run_campaign", stop)
     cli.main(shlex.split(plan.command)[1:])
     assert sorted(asked, key=str) == sorted((task.key() for task in plan.tasks), key=str)
-    assert plan.seeds == (3 if "seeds" in link else "auto")
+    assert plan.seeds == (1 if experiment.name == "train" else 3 if "seeds" in link else "auto")
 
 
 def test_a_draft_at_a_million_dimensions_is_drawn():

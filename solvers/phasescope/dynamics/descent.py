@@ -153,14 +153,11 @@ class Descent:
     def _way(self, landscape: Landscape, times: Floats, seed: int) -> Iterator[Floats]:
         if not self.batched:
             # Errors add up over each factor of e by which the weights have to grow.
-            return chebyshev.integrate(
-                landscape, times, 3e-4 / (1 + math.log(self.largest_value / self.init))
-            )
+            growth = math.log(self.largest_value / self.init)
+            return chebyshev.integrate(landscape, times, 1e-3 / (1 + growth) ** 1.5)
         rng = generator(seed, self.problem.d, self.samples, _BATCHES)
-        rule, rows = (
-            optimizers.RULES[self.optimizer](),
-            optimizers.batches(self.samples, self.batch_size, rng),
-        )
+        rule = optimizers.RULES[self.optimizer]()
+        rows = optimizers.batches(self.samples, self.batch_size, rng)
         return optimizers.descend(landscape, rule, self.learning_rate, rows, times, self.largest_value**0.5)
 
 
