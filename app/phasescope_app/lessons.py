@@ -48,7 +48,7 @@ def load_lessons(settings: Mapping[str, Mapping[str, Setting]]) -> dict[str, Les
         folders.append(Path(own))
     lessons = {}
     for folder in folders:
-        for file in sorted(folder.iterdir(), key=lambda file: file.name):
+        for file in sorted(folder.iterdir(), key=_place):
             name = file.name.lower()
             if name.endswith(".toml") and not name.startswith("."):
                 name = name.removesuffix(".toml")
@@ -58,6 +58,12 @@ def load_lessons(settings: Mapping[str, Mapping[str, Setting]]) -> dict[str, Les
                     raise Refusal(f"lesson {file.name}: {error}") from None
                 lessons[name.lstrip("0123456789-_ ") or name] = lesson
     return lessons
+
+
+def _place(file: Traversable) -> tuple[float, str]:
+    """By the leading number, so that 10 follows 9. Files without one come last."""
+    digits = file.name.removesuffix(file.name.lstrip("0123456789"))
+    return float(digits or "inf"), file.name
 
 
 def _read(table: dict[str, Any], pages: Mapping[str, Mapping[str, Setting]]) -> Lesson:

@@ -139,7 +139,7 @@ Control = Setting | Button | Experiment | Upload | Remark | Player
 
 @dataclass(frozen=True)
 class Group:
-    """Controls under a heading that folds. The group without a title is always in view."""
+    """Controls under a heading that folds. The group without a title never folds."""
 
     title: str
     controls: tuple[Control, ...]

@@ -21,6 +21,7 @@ class Body:
         self.controls = Controls(session, post)
         self.cards: dict[str, PlotCard] = {}
         self._staged: dict[str, Any] = {}
+        self._groups: dict[str, Any] = {}
         self._lesson: Any = None
         self._tabs = [self.controls.tabs(setting) for setting in page.tabs]
         self._summary, self._grid, self._stage = text("summary"), box("plots"), box("stage", sheet="controls")
@@ -33,8 +34,8 @@ class Body:
         self._show_plots(frame, zoomed)
         if presenting:
             arrange(self._stage, [self._on_stage(name) for name in frame.values["controls"]])
-        elif not self._side.objects:
-            self._side.objects = [self.controls.group(group) for group in self._page.groups]
+        else:
+            self._show_groups(frame)
         reveal(self._side, not presenting)
         for tabs in self._tabs:
             update(tabs, visible=not presenting)
@@ -44,6 +45,17 @@ class Body:
             self._show_lesson(frame.values["lesson"], frame.values["step"])
         if controls:
             self.controls.show(frame)
+
+    def _show_groups(self, frame: Frame) -> None:
+        shown = {group.title: group for group in frame.groups}
+        for title, group in shown.items():
+            if title not in self._groups:
+                self._groups[title] = self.controls.group(group)
+        for title, layout in self._groups.items():
+            reveal(layout, title in shown)
+        arrange(
+            self._side, [self._groups[each.title] for each in self._page.groups if each.title in self._groups]
+        )
 
     def _show_plots(self, frame: Frame, zoomed: Collection[str]) -> None:
         for name, chart in frame.charts.items():

@@ -25,7 +25,7 @@ from phasescope_app.dashboard.frames import Frame
 from phasescope_app.dashboard.session import Session
 from phasescope_app.dashboard.state import MAX_TEXT
 from phasescope_app.dashboard.uploads import Preview
-from phasescope_app.page import Button, Control, Experiment, Group, Remark, Upload
+from phasescope_app.page import Button, Control, Experiment, Group, Player, Remark, Upload
 from phasescope_app.settings import Several
 
 Post = Callable[..., None]
@@ -85,6 +85,8 @@ class Controls:
                 return self._button(control, classes)
             case Upload():
                 return self._upload(control, classes)
+            case Player():
+                return _player(control, classes)
             case Remark():
                 remark = text(f"remark {classes}")
                 self._followers.append(
@@ -214,6 +216,16 @@ class Controls:
         widget.value = preview.chosen.get(choice.name, choice.default)
         self._watch(widget, lambda event: self._post("choose", name=name, menu=choice.name, answer=event.new))
         return widget
+
+
+def _player(player: Player, classes: str) -> pn.Column:
+    """The page's script moves the slider, so these buttons report to it."""
+    buttons = []
+    for label, restart in ("Play", False), ("Restart", True):
+        buttons.append(pn.widgets.Button(label=label, **styled("widgets", label.lower())))
+        detail = {"kind": "play", "name": player.moves, "restart": restart}
+        buttons[-1].js_on_click(args={"detail": detail, "figure": None}, code=REPORT)
+    return box(f"player {classes}", *buttons, sheet="controls")
 
 
 def _options(choice: Choice) -> dict[str, str]:

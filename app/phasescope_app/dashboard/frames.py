@@ -9,7 +9,7 @@ from phasescope_app.charts.chart import Axis, Chart
 from phasescope_app.charts.markup import typeset
 from phasescope_app.jobs import Simulations
 from phasescope_app.lessons import Lesson
-from phasescope_app.page import Experiment, Page, Remark, Scene, Upload, Values, View
+from phasescope_app.page import Experiment, Group, Page, Remark, Scene, Upload, Values, View
 from phasescope_app.sliders import Slider
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ PLOT_FAULT = "This plot could not be drawn. The fault has been logged."
 
 @dataclass(frozen=True)
 class Frame:
-    """`charts` are those on show, in order. `texts` are the remarks and the buttons' estimates, by name.
+    """`charts` and `groups` are those on show. `texts` are the remarks and the buttons' estimates, by name.
 
     A frame that is drawn during a drag has no `link` and no estimates.
     """
@@ -27,6 +27,7 @@ class Frame:
     page: Page
     values: Values
     charts: dict[str, Chart]
+    groups: tuple[Group, ...]
     summary: str
     texts: dict[str, str]
     sliders: dict[str, Slider]
@@ -36,12 +37,15 @@ class Frame:
 
 def frame_of(page: Page, scene: Scene, simulations: Simulations, link: str | None) -> Frame:
     texts = {remark.name: remark.write(scene) for remark in page.controls(Remark)}
+    groups = tuple(group for group in page.groups if group.shown(scene))
     if link is not None:
-        texts |= {each.name: simulations.estimate(each, scene) for each in page.controls(Experiment)}
+        buttons = (each for group in groups for each in group.controls if isinstance(each, Experiment))
+        texts |= {each.name: simulations.estimate(each, scene) for each in buttons}
     no_file = [upload.switch.name for upload in page.controls(Upload) if upload.name not in scene.files]
     charts = {view.name: _chart(view, scene) for view in views_of(page, scene)[0]}
     unused = frozenset((*page.unused(scene), *no_file))
-    return Frame(page, scene.values, charts, _summary(page, scene), texts, page.sliders(scene), unused, link)
+    summary, sliders = _summary(page, scene), page.sliders(scene)
+    return Frame(page, scene.values, charts, groups, summary, texts, sliders, unused, link)
 
 
 def views_of(page: Page, scene: Scene) -> tuple[list[View], bool]:

@@ -15,6 +15,7 @@ from phasescope_app.dashboard.frames import Frame
 from phasescope_app.page import View
 from phasescope_app.templates import web_file
 
+_GIF = {"gif": "Download GIF"}
 _EXPORTS = {
     **{form: f"Download {form.upper()}" for form in ("csv", "svg", "pdf", "png")},
     "python": "Copy as Python",
@@ -37,7 +38,10 @@ class PlotCard:
         self._caption = text("caption")
         options = [controls.make(option, compact=True) for option in view.options]
         self._export = menu(
-            "export", "Export", _EXPORTS, lambda form: post("export", name=view.name, form=form)
+            "export",
+            "Export",
+            _EXPORTS | (_GIF if view.plays else {}),
+            lambda form: post("export", name=view.name, form=form),
         )
         title = text("title", f"<h2>{typeset(view.title)}</h2>")
         heading = box("heading", title, *options, self._export, sheet="card")

@@ -25,7 +25,7 @@ from phasescope_app.dashboard.components import Script, arrange, box, button, re
 from phasescope_app.dashboard.frames import Frame
 from phasescope_app.dashboard.header import Header, Sheet
 from phasescope_app.dashboard.session import Answer, Event, Session
-from phasescope_app.page import Page
+from phasescope_app.page import Page, Player
 
 log = logging.getLogger(__name__)
 
@@ -229,9 +229,11 @@ class Screen:
         arrange(self._page, [self._header.layout, *(each.layout for each in self._bodies.values())])
         update(self.root, css_classes=["phasescope", values["theme"], *["present"] * values["present"]])
         status = {name: values[name] for name in ("present", "lesson", "step", "sweep", "theme")}
+        played = (values["sweep"], *(player.moves for player in page.controls(Player)))
         status |= {
             "page": page.name,
-            "position": frame.sliders[values["sweep"]].position(values[values["sweep"]]),
+            "tabs": [values[tab.name] for tab in page.tabs],
+            "positions": {name: frame.sliders[name].position(values[name]) for name in played},
         }
         return status if frame.link is None else status | self._address(page, frame.link)
 

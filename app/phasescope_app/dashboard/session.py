@@ -16,7 +16,8 @@ from phasescope_app.dashboard.frames import Frame, frame_of, views_of
 from phasescope_app.dashboard.state import MAX_TEXT, State
 from phasescope_app.dashboard.uploads import READING, File
 from phasescope_app.jobs import Simulations
-from phasescope_app.page import Button, Experiment, Page, Scene, Upload, Values
+from phasescope_app.jobs.simulations import DONE
+from phasescope_app.page import Button, Experiment, Page, Player, Scene, Upload, Values
 from phasescope_app.site import Site
 
 log = logging.getLogger(__name__)
@@ -237,6 +238,13 @@ class Session:
     def _on_simulate(self, name: str) -> None:
         self.simulations.start(self._control(Experiment, name), self.scene)
         self._correct([name])
+
+    def _on_play(self, name: str) -> None:
+        """The browser has begun to move a slider. If that plays a run, the run is needed."""
+        for player in self.page.controls(Player):
+            experiment = self._control(Experiment, player.experiment)
+            if player.moves == name and self.simulations.estimate(experiment, self.scene) != DONE:
+                self._on_simulate(experiment.name)
 
     def _on_cancel(self, job: int) -> None:
         self.simulations.cancel(job)

@@ -16,6 +16,9 @@ from phasescope_app.stored import Stored
 if TYPE_CHECKING:
     from phasescope_app.page import Experiment, Scene
 
+DONE = "done"
+"""The estimate of an experiment whose runs are all stored."""
+
 
 @dataclass(frozen=True)
 class JobStatus:
@@ -69,7 +72,7 @@ class Simulations:
                 seconds += missing * task.cost().seconds
         if seconds > 100 * self._queue.limits.job_seconds:
             return "too large"
-        return f"about {duration(max(seconds, 1))}" if seconds else "done"
+        return f"about {duration(max(seconds, 1))}" if seconds else DONE
 
     def start(self, experiment: "Experiment", scene: "Scene") -> None:
         """Queue an experiment, or raise a Refusal. Asking again for runs that are under way does nothing."""

@@ -76,7 +76,7 @@ export function render({model, el}) {
   let step = null
   model.on("status", () => {
     const status = model.status
-    const place = `${status.page} ${status.present} ${status.lesson} ${status.step} ${status.sweep}`
+    const place = `${status.page} ${status.present} ${status.lesson} ${status.step} ${status.sweep} ${status.tabs}`
     if (place != step) play(false) // a sweep that went on would overwrite the new settings
     step = place
     if (served && status.link != null) showAddress(status)
@@ -114,6 +114,7 @@ export function render({model, el}) {
   listen(root, "phasescope", ({detail: {event, ...detail}}) => {
     if (detail.kind == "hold") hold()
     else if (detail.kind == "plot") point(event, detail.moves)
+    else if (detail.kind == "play") play(detail.restart || !playing, detail.name, detail.restart)
     else if (detail.kind == "file") chooseFile(detail.name)
     else gate.send(detail)
   })
@@ -190,10 +191,10 @@ export function render({model, el}) {
     }
   }
 
-  // ---- Presenting
+  // ---- Playing a slider, and presenting
 
   let playing = 0
-  function play(start) {
+  function play(start, name = model.status.sweep, restart = false) {
     if (!start && !playing) return
     cancelAnimationFrame(playing)
     playing = 0
@@ -201,11 +202,12 @@ export function render({model, el}) {
     gate.hold(start)
     if (!start) return
     keepHeights()
-    const {sweep, position} = model.status
+    gate.send({kind: "play", name})
+    const position = restart ? 0 : model.status.positions[name]
     const [from, began] = [position > 0.98 ? 0 : position ?? 0, performance.now()]
     const advance = () => {
       const position = Math.min(1, from + (performance.now() - began) / SWEEP_MILLISECONDS)
-      gate.send({kind: "slide", name: sweep, position})
+      gate.send({kind: "slide", name, position})
       if (position < 1) playing = requestAnimationFrame(advance)
       else play(false)
     }
