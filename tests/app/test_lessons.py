@@ -72,6 +72,7 @@ def shallow(name, values):
         "steepest_rise": lambda: ps.solve(problem, curve, point["weight_decay"]).slope.max(),
         "best_width": lambda: 1 + by_width().argmin(),
         "rise_with_width": lambda: np.max(by_width() / np.minimum.accumulate(by_width())),
+        "trained": lambda: ps.simulate(problem, **point).risk,
         "compute": lambda: compute,
         "frontier_risk": lambda: ps.frontier(problem, compute, point["weight_decay"]).risk,
     }

@@ -32,6 +32,12 @@ def test_each_tab_shows_its_own_plots():
     assert "weight_decay" in PAGE.costly_in(scene_at("tab=width")) - PAGE.costly_in(scene_at())
 
 
+@pytest.mark.parametrize("link", ["", "d=200&n_eff=40&weight_decay=0.03"])
+def test_the_tab_opens_with_trained_networks(link):
+    scene = scene_at(link)
+    assert sum(len(mark.x) for name, mark in series(scene, "risk_width").items() if "Trained" in name) >= 10
+
+
 def test_the_slider_runs_from_one_unit_to_full_width():
     slider = PAGE.sliders(scene_at())["width"]
     assert [slider.value(0), slider.value(0.97), slider.value(1), slider.position("full")] == [
