@@ -75,7 +75,3 @@ class Slider:
 
     def _size(self, value: Any) -> float:
         return math.inf if value == self.top else value
-
-
-def sliders(page: Any, scene: Any) -> dict[str, Slider]:
-    return page.sliders(scene)

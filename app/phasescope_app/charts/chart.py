@@ -197,9 +197,6 @@ class Markers(Mark):
         return Line(np.c_[x, x, gap].ravel(), np.c_[low, high, gap].ravel(), self.colour, width=1.1)
 
 
-Points = Markers
-
-
 @dataclass(frozen=True, eq=False)
 class Label:
     """Text, centred vertically on a point. `angle` is in degrees."""

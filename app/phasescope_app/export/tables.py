@@ -10,7 +10,6 @@ import orjson
 from numpy.typing import ArrayLike, NDArray
 
 Columns = dict[str, NDArray[Any]]
-Table = Columns
 
 _BLOCK = 20_000  # rows are written in blocks, so that their text never fills memory
 # Where a formula could start: at a cell's beginning, or wherever a spreadsheet may split the cell.

@@ -120,7 +120,7 @@ def status(scene: Scene) -> str:
     if any(scene.n_eff < setup.model.reliable_from for setup in shown):
         lines.append(
             "With so few samples real networks leave the theory, since their measurements xxᵀ have rank one."
-            " Trained on the Gaussian matrices that it assumes, they follow it."
+            " At full width, and trained on the Gaussian matrices that it assumes, they follow it."
         )
     return " ".join(lines)
 

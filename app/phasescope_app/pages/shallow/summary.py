@@ -38,10 +38,12 @@ def of_width(whole: Scene) -> str:
     if best.risk < 0.995 * full.risk:
         wider = f"; full width gives {figure_text(full.risk)}" * (here.width != full.width)
         verdict = f"The best width is <b>p = {best.width:,}</b>, with <b>{figure_text(best.risk)}</b>{wider}."
-    else:
+    elif best.width < full.width:
         verdict = (
-            f"No narrower network beats the <b>{figure_text(full.risk)}</b> of full width by as much as 1%."
+            f"Already <b>p = {best.width:,}</b> does as well as full width, and no width does 1% better."
         )
+    else:
+        verdict = "No narrower network does as well as full width."
     caveat = CAVEAT if here.qualitative else ""
     current = f"At {width}{binds} the risk is <b>{figure_text(here.risk)}</b>."
     return f"<p>{_badge(here.phase)}{current} {verdict}{caveat}</p>"
