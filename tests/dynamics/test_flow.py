@@ -44,7 +44,7 @@ def test_diagonal_flow_is_the_average_over_its_target(init, cutoff):
 @pytest.mark.parametrize("network", ["quadratic", "diagonal"])
 @pytest.mark.parametrize("gamma", [1, 2])
 def test_the_exponent_in_time(network, gamma):
-    """A value s is learned at τ = ln(s/ε)/2s, so the law is a pure power of τ/ln(s/ε)."""
+    """A value s is learned at τ = ln(s/ε)/(2s), so the law is a pure power of τ/ln(s/ε)."""
     problem, init = ps.Problem(network, d=10**5, gamma=gamma), 1e-12
     values = problem.target.at(np.array([30, 300]))
     logarithms = np.log(values / init)
