@@ -157,6 +157,9 @@ class Page:
     `costly` settings is being dragged is the scene a draft. `tabs` are shown above the plots.
     `warm` lists changes to the defaults that between them call every kernel. `region` names the
     part of a diagram, such as the phase, that a scene lies in.
+
+    A page whose trained points follow the sliders has the settings `follow` and `seeds`. `nearby` gives the
+    runs that are worth having at a scene, the most wanted first, and `warm_up` is a trivial run of that kind.
     """
 
     name: str
@@ -174,6 +177,8 @@ class Page:
     stops: Callable[[Scene], Mapping[str, Sequence[float]]] = lambda scene: {}
     unused: Callable[[Scene], Sequence[str]] = lambda scene: ()
     region: Callable[[Scene], Hashable] = lambda scene: None
+    nearby: Callable[[Scene], Sequence[Task]] = lambda scene: ()
+    warm_up: Task | None = None
 
     def controls(self, kind: type) -> Iterator[Any]:
         """The controls of one kind, in order."""

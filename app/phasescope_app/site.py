@@ -72,6 +72,9 @@ class Site:
     stored: Stored
     queue: JobQueue
 
+    def __post_init__(self) -> None:
+        self.stored.unsaved = Stored(self.queue.unsaved)
+
     @cached_property
     def lessons(self) -> dict[str, Lesson]:
         return load_lessons(

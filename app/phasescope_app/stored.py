@@ -101,10 +101,14 @@ class Source(Protocol):
 
 
 class Stored:
-    """A store's keys and results, cached. One is shared by all the visitors of a process."""
+    """A store's keys and results, cached. One is shared by all the visitors of a process.
+
+    On a live page, `unsaved` holds the runs that followed the sliders, which are only in memory.
+    """
 
     def __init__(self, store: Source) -> None:
         self.store = store
+        self.unsaved: Stored | None = None
         self._lock = threading.RLock()
         self._stamp: bytes | None = None
         self._keys: dict[str, Key] = {}

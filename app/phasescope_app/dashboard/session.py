@@ -131,6 +131,7 @@ class Session:
             ):
                 self.state.change({switch.name: switch.default})
                 self._say(upload.name, f"A link does not carry files. Choose one under “{upload.label}”.")
+        self.simulations.follow(self.page, self.scene, at_rest=not dragging)
         scene = self.scene
         if not dragging:
             self._settled = dict(scene.values)

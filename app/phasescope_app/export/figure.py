@@ -15,7 +15,7 @@ from phasescope_app.page import Page, Scene, Upload, Values, View
 FORMS = ("svg", "pdf", "png", "csv")
 GIF = "gif"  # for the views that play
 _PER_TABLE = ("network",)  # in a chart's table, this is a setting of all its rows and no column
-_FOR_NEW_RUNS = ("seeds", "measurements")  # a plot shows every stored run, whatever these are
+_FOR_NEW_RUNS = ("follow", "seeds", "measurements")  # a plot shows every stored run, whatever these are
 
 
 def plot_settings(page: Page) -> dict[str, Setting]:

@@ -15,7 +15,7 @@ from phasescope.simulation.scheduler import Saver, Scheduler
 from phasescope.simulation.storage.blocks import key_digest
 from phasescope.simulation.store import Store, StoreError
 from phasescope.simulation.task import Record, Task
-from phasescope_app.jobs.limits import Limits
+from phasescope_app.jobs.limits import Limits, duration
 from phasescope_app.jobs.private import PrivateStore
 
 log = logging.getLogger(__name__)
@@ -42,6 +42,8 @@ class Job:
     `notify` is called from any thread when the job has moved. `show` is given each preview with its
     key's digest, and None once that preview is over.
     """
+
+    background = False
 
     def __init__(
         self,
@@ -96,6 +98,10 @@ class Job:
     @property
     def fraction(self) -> float:
         return (self.done + sum(self._under_way.values())) / max(self.total, 1)
+
+    def check_time(self) -> None:
+        if self.spent > self._limits.timeout:
+            self.end("failed", f"Stopped at this server's time limit of {duration(self._limits.timeout)}.")
 
     def cancel(self, reason: str = "Cancelled.") -> None:
         """Stop the job, and any seed of it that is running. Finished seeds stay in the store."""

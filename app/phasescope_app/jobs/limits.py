@@ -23,6 +23,13 @@ class Limits:
         "Job estimate", "Refuse a job estimated at more seconds than this.", 600, 1, 1e7
     )
     timeout: int = _limit("Time limit", "Stop a job once workers have spent this many seconds.", 1800, 1, 1e7)
+    follow_seconds: int = _limit(
+        "Following",
+        "Seconds of training on idle workers when a page's sliders rest; 0 turns it off.",
+        6,
+        0,
+        60,
+    )
     memory_mb: int = _limit("Memory", "Megabytes of memory for each worker.", 1500, 300, 1e7)
     disk_mb: int = _limit("Disk", "Megabytes of disk for the result store.", 2000, 1, 1e9)
 

@@ -1,4 +1,4 @@
-"""One page's own results. Runs on an uploaded spectrum would reveal it, so they stay off the disk."""
+"""Results that stay off the disk: runs that would reveal an uploaded spectrum, and background runs."""
 
 import threading
 from collections.abc import Callable, Hashable, Mapping
@@ -17,10 +17,14 @@ def is_private(task: Task) -> bool:
 
 
 class PrivateStore:
-    """Records in memory, over a shared store that is only read. It has the part of Store that jobs use."""
+    """Records in memory, over a shared store that is only read. It has the part of Store that jobs use.
 
-    def __init__(self, shared: Source) -> None:
-        self._shared = shared
+    When it is full, a `forgetful` one starts again from nothing, and any other refuses more.
+    """
+
+    def __init__(self, shared: Source, forgetful: bool = False) -> None:
+        self._shared, self._forgetful = shared, forgetful
+        self._emptied = 0  # the number of saves when it was last emptied
         self._lock = threading.Lock()
         self._keys: dict[str, Key] = {}
         self._records: dict[str, dict[int, Record]] = {}
@@ -34,17 +38,23 @@ class PrivateStore:
             if self._closed:
                 return
             if sum(map(size_of, (records, *self._records.values()))) > MAX_BYTES:
-                raise StoreError(f"a page may hold {MAX_BYTES / 1e6:g} MB of runs on its own files")
+                if not self._forgetful:
+                    raise StoreError(f"a page may hold {MAX_BYTES / 1e6:g} MB of runs on its own files")
+                self._empty()
             self._keys[digest] = key
             self._records[digest] = self._records.get(digest, {}) | records
             self._saves += 1
             self._last_save[digest] = self._saves
 
+    def own(self, key: Key) -> dict[int, Record]:
+        """The records of a key that are in memory."""
+        return self._records.get(key_digest(key), {})
+
     def load(self, key: Key, known: Mapping[int, Record] | None = None) -> dict[int, Record]:
-        return dict(sorted((self._shared.load(key) | self._records.get(key_digest(key), {})).items()))
+        return dict(sorted((self._shared.load(key) | self.own(key)).items()))
 
     def seeds(self, key: Key) -> set[int]:
-        return self._shared.seeds(key).union(self._records.get(key_digest(key), {}))
+        return self._shared.seeds(key).union(self.own(key))
 
     def stamp(self) -> bytes:
         return b"%d" % self._saves
@@ -54,13 +64,17 @@ class PrivateStore:
             changed = {
                 each: key for each, key in self._keys.items() if self._last_save[each] > int(since or 0)
             }
-            return self.stamp(), changed, self._closed
+            return self.stamp(), changed, self._emptied > int(since or 0)
 
     def close(self) -> None:
         """Forget everything, and take nothing more."""
         with self._lock:
-            self._keys, self._records, self._closed = {}, {}, True
-            self._saves += 1
+            self._closed = True
+            self._empty()
+
+    def _empty(self) -> None:
+        self._keys, self._records, self._last_save = {}, {}, {}
+        self._emptied = self._saves = self._saves + 1
 
 
 class PrivateStored(Stored):
@@ -69,7 +83,7 @@ class PrivateStored(Stored):
     def __init__(self, shared: Stored) -> None:
         self.private = PrivateStore(shared.store)
         super().__init__(self.private)
-        self._shared = shared
+        self._shared, self.unsaved = shared, shared.unsaved
 
     def keys(self, kind: str, **wanted: Hashable) -> list[Key]:
         shared = self._shared.keys(kind, **wanted)

@@ -3,16 +3,18 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
+from operator import itemgetter
 
 from phasescope.settings import Refusal
 from phasescope.simulation.executors.workers import Workers
 from phasescope.simulation.scheduler import Saver, Scheduler
 from phasescope.simulation.store import Store, StoreError
-from phasescope.simulation.task import Task
-from phasescope_app.jobs.job import Job, wanted_runs
-from phasescope_app.jobs.limits import Limits, duration
+from phasescope.simulation.task import Key, Record, Task
+from phasescope_app.jobs.following import BackgroundJob
+from phasescope_app.jobs.job import Job, Wanted, wanted_runs
+from phasescope_app.jobs.limits import Limits
 from phasescope_app.jobs.private import PrivateStore
 from phasescope_app.jobs.visitors import Visitors
 
@@ -20,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _NICE = 19
 _IDLE_SECONDS = 300.0  # then the workers give their memory back
+_START_SECONDS = 3.0  # for a worker to start and load its kernels
 
 
 class JobQueue:
@@ -37,6 +40,8 @@ class JobQueue:
         self._workers = Workers(self.limits.workers, nice=_NICE, max_bytes=self.limits.memory_mb * 1e6)
         self._scheduler: Scheduler[Job] = Scheduler(self._workers)
         self._saver = Saver(store)
+        self.unsaved = PrivateStore(store, forgetful=True)  # background runs, for all visitors
+        self._warming: Job | None = None
         self._thread = threading.Thread(target=self._work, name="phasescope-jobs", daemon=True)
         self._closed = False
 
@@ -68,6 +73,9 @@ class JobQueue:
             raise Refusal(f"The server cannot store results: {error.reason}.") from None
         damaged = [fault for task, _ in wanted.values() for fault in self.store.damaged(task.key())]
         store = private or self.store
+        if not private and self.limits.jobs:  # what has already run in the background need not run again
+            with suppress(StoreError):
+                saver.save(*filter(itemgetter(1), self._unsaved_runs(wanted)))
         job = Job(
             owner,
             wanted,
@@ -84,6 +92,54 @@ class JobQueue:
             job.message = "Some stored results were damaged, so they are run again."
         self.limits.check_cost(job.estimate, max(cost.memory_bytes for cost in job.costs.values()))
         return self._enqueue(job)
+
+    def _unsaved_runs(self, wanted: Wanted) -> Iterator[tuple[Key, dict[int, Record]]]:
+        for task, seeds in wanted.values():
+            key, stored = task.key(), self.store.seeds(task.key())
+            held = self.unsaved.own(key).items()
+            yield key, {seed: record for seed, record in held if seed < seeds and seed not in stored}
+
+    @property
+    def follows(self) -> bool:
+        """Whether pages may run background jobs."""
+        return bool(self.limits.jobs and self.limits.follow_seconds) and not self._closed
+
+    @property
+    def start_seconds(self) -> float:
+        """How long it may be before the workers can train."""
+        warming = self._warming is not None and self._warming.active
+        return _START_SECONDS if warming or self._workers.started < self.limits.workers else 0.0
+
+    def background_job(
+        self, owner: Hashable, wanted: Wanted, notify: Callable[[], object], store: PrivateStore
+    ) -> BackgroundJob:
+        return BackgroundJob(
+            owner,
+            wanted,
+            notify,
+            store=store,
+            saver=Saver(store),
+            scheduler=self._scheduler,
+            limits=self.limits,
+        )
+
+    def add_background(self, job: BackgroundJob) -> None:
+        """Such jobs are short, so they do not count towards the limits on jobs."""
+        with self._scheduler.lock:
+            if job.active and self.follows:
+                self._start(job)
+            else:
+                job.state = "finished"
+
+    def warm(self, task: Task) -> None:
+        """If workers are missing, start them on a trivial task, so that they have loaded its kernels."""
+        with self._scheduler.lock:
+            if self._workers.started < self.limits.workers and not (self._warming and self._warming.active):
+                wanted = wanted_runs([task], self.limits.workers)
+                self._warming = job = self.background_job(
+                    self, wanted, lambda: None, PrivateStore(self.store)
+                )
+                self.add_background(job)
 
     def shutdown(self) -> None:
         """Cancel every job, and wait for the workers to end."""
@@ -103,7 +159,8 @@ class JobQueue:
 
     def _enqueue(self, job: Job) -> Job:
         with self._scheduler.lock:
-            own = [other for other in self._jobs() if other.owner == job.owner]
+            asked = [other for other in self._jobs() if not other.background]
+            own = [other for other in asked if other.owner == job.owner]
             for other in own:
                 if other.runs == job.runs and other.store is job.store:
                     return other
@@ -112,12 +169,15 @@ class JobQueue:
             if len(own) >= self.limits.jobs_per_visitor:
                 allowed = self.limits.jobs_per_visitor
                 raise Refusal(f"Each page may have {allowed} of its jobs under way. Wait, or cancel one.")
-            if len(self._jobs()) >= self.limits.jobs:
+            if len(asked) >= self.limits.jobs:
                 raise Refusal("The server's queue is full. Try again in a few minutes.")
-            self._scheduler.add(job)
-            if self._thread.ident is None:
-                self._thread.start()
+            self._start(job)
         return job
+
+    def _start(self, job: Job) -> None:
+        self._scheduler.add(job)
+        if self._thread.ident is None:
+            self._thread.start()
 
     def _work(self) -> None:
         scheduler = self._scheduler
@@ -144,5 +204,5 @@ class JobQueue:
         """Count a step's time against each job, once for every worker that it holds."""
         for job in list(self._scheduler.running.values()):
             job.spent += seconds
-            if job.spent > self.limits.timeout:
-                job.end("failed", f"Stopped at this server's time limit of {duration(self.limits.timeout)}.")
+        for job in self._jobs():
+            job.check_time()

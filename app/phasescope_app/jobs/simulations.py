@@ -1,20 +1,22 @@
 """The simulations of one open page: what its buttons start, and what its progress bars show."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from phasescope.settings import Refusal
+from phasescope.simulation.task import Task
+from phasescope_app.jobs.following import Follower
 from phasescope_app.jobs.job import Job, wanted_runs
 from phasescope_app.jobs.limits import duration
-from phasescope_app.jobs.private import PrivateStored, is_private
+from phasescope_app.jobs.private import PrivateStore, PrivateStored, is_private
 from phasescope_app.jobs.queue import JobQueue
 from phasescope_app.jobs.visitors import Visitor
 from phasescope_app.stored import Stored
 
 if TYPE_CHECKING:
-    from phasescope_app.page import Experiment, Scene
+    from phasescope_app.page import Experiment, Page, Scene, Values
 
 DONE = "done"
 """The estimate of an experiment whose runs are all stored."""
@@ -44,6 +46,8 @@ class Simulations:
         self._closed = False
         self._visitor = Visitor()
         self._visitor.pages[self] = notify
+        self._follower = Follower(queue, notify)
+        self._followed: tuple[Values, Values] | None = None
 
     @property
     def stored(self) -> Stored:
@@ -80,10 +84,8 @@ class Simulations:
         with self._lock:
             if self._closed:
                 return
-            visitor, private = self._visitor, None
-            if any(map(is_private, plan.tasks)):
-                self._private = self._private or PrivateStored(self._shared)
-                private = self._private.private
+            visitor, private = self._visitor, self._private_store(plan.tasks)
+            self._follower.stop()
             try:
                 job = self._queue.submit(visitor, plan.tasks, plan.seeds, visitor.notify, private)
             except Refusal as refusal:
@@ -92,6 +94,25 @@ class Simulations:
             job.label = job.label or experiment.label
             if job not in visitor.jobs:
                 visitor.jobs = [*(other for other in visitor.jobs if other.active), job]
+
+    def follow(self, page: "Page", scene: "Scene", at_rest: bool) -> None:
+        """Train near a scene that has come to rest, and stop as soon as it moves."""
+        if not self._queue.follows or (scene.values, scene.files) == self._followed:
+            return
+        with self._lock:
+            self._follower.stop()
+            self._followed = (scene.values, scene.files) if at_rest else None
+            if self._closed or page.warm_up is None or not scene.follow:
+                return
+            self._queue.warm(page.warm_up)
+            if at_rest and (tasks := page.nearby(scene)):
+                self._follower.follow(tasks, scene.seeds, self._private_store(tasks) or self._queue.unsaved)
+
+    def _private_store(self, tasks: Sequence[Task]) -> PrivateStore | None:
+        if not any(map(is_private, tasks)):
+            return None
+        self._private = self._private or PrivateStored(self._shared)
+        return self._private.private
 
     def cancel(self, job_id: int) -> None:
         for job in self._visitor.jobs:
@@ -110,6 +131,7 @@ class Simulations:
             if self._closed:
                 return
             self._closed = True
+            self._follower.stop()
         if self._token is None:  # no page could find these jobs again
             self._visitor.pages.clear()
             for job in self._visitor.jobs:

@@ -143,6 +143,7 @@ class _Campaign:
     """A campaign as a job of the scheduler. It keeps its results in memory as well as storing them."""
 
     owner: Hashable = None
+    background = False
 
     def __init__(self, plan: Wanted, store: Store, progress: Progress | None) -> None:
         self.results: dict[str, dict[int, Record]] = {}

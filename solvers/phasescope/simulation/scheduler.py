@@ -4,6 +4,7 @@ import threading
 from collections import Counter, deque
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Generic, Protocol, TypeVar
 
 from phasescope.simulation.executors.batch import Batch, Executor, Outcome
@@ -14,6 +15,7 @@ class Job(Protocol):
     """Batches to run, and what becomes of their outcomes. The scheduler calls it from one thread."""
 
     owner: Hashable
+    background: bool  # it runs only while no other job has a batch waiting
     waiting: deque[Batch]
 
     def begin(self, batch: Batch) -> Sequence[int]:
@@ -116,8 +118,8 @@ class Scheduler(Generic[AnyJob]):
 
     def _next(self) -> tuple[AnyJob, Batch] | None:
         """The next batch of the owner who holds the fewest workers and has waited longest."""
-        for owner in sorted(self._turns, key=self._held.__getitem__):
-            for job in (job for job in self.jobs if job.owner == owner):
+        for background, owner in product((False, True), sorted(self._turns, key=self._held.__getitem__)):
+            for job in (job for job in self.jobs if job.owner == owner and job.background == background):
                 for position, batch in enumerate(job.waiting):
                     if self._claimed.isdisjoint(_names(batch)):
                         del job.waiting[position]

@@ -92,6 +92,9 @@ def _plan_curve(scene: Scene) -> Plan:
     return simulations.plan("width" if _tab(scene) == "width" else "n_eff", scene)
 
 
+_CURVES = {"phases": ("n_eff", "weight_decay"), "width": ("width",)}
+"""The settings along which a tab draws trained networks."""
+
 _SUMMARIES = {"phases": summary.summary, "width": summary.of_width, training.TAB: training.summary}
 """The line in words for each tab."""
 
@@ -119,7 +122,7 @@ SHALLOW: Page = Page(
             open=True,
             shown=_at_rest,
         ),
-        Group("Simulation options", (own.SIMULATIONS, MEASUREMENTS, SEEDS), shown=_at_rest),
+        Group("Simulation options", (own.SIMULATIONS, own.FOLLOW, MEASUREMENTS, SEEDS), shown=_at_rest),
         Group("Compare", (*pin_buttons(own.PINS), own.SIZES), shown=_at_rest),
         Group(
             "Your own data",
@@ -186,5 +189,7 @@ SHALLOW: Page = Page(
     span=_span,
     stops=_stops,
     unused=_unused,
+    nearby=lambda scene: simulations.nearby(scene, _CURVES.get(_tab(scene), ())),
+    warm_up=simulations.WARM_UP,
     region=lambda scene: tuple(solution(scene, setup).phase for setup in setups(scene)),
 )

@@ -66,6 +66,12 @@ SIZES = Choice(
 SIMULATIONS = Flag(
     name="simulations", label="Show results", help="Draw the stored simulations.", default=True
 )
+FOLLOW = Flag(
+    name="follow",
+    label="Train as I move",
+    help="Train for a few seconds whenever the sliders rest. These runs are not stored.",
+    default=True,
+)
 OWN_SPECTRUM = Flag(name="own_spectrum", label="Use my spectrum", help="Use it in place of the power law.")
 OWN_POINTS = Flag(name="own_points", label="Show my points", help="Draw them on the risk against n_eff.")
 

@@ -3,18 +3,19 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phasescope.evolution.problem import PROBLEM
-from phasescope.evolution.settings import FULL, POINT
+from phasescope.evolution.problem import PROBLEM, Problem
+from phasescope.evolution.settings import FULL, NETWORK, POINT
 from phasescope.settings import Number, Refusal
 from phasescope.simulation.runs import Run
 from phasescope.simulation.settings import MEASUREMENTS, SEEDS
 from phasescope.simulation.shallow import Training
-from phasescope_app.charts.chart import Axis, Markers
+from phasescope_app.charts.chart import Markers
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.command_line import command_line
 from phasescope_app.page import Plan, Scene, Values
@@ -23,6 +24,15 @@ from phasescope_app.pages.shallow.problems import Setup, axes, own_settings, poi
 from phasescope_app.stored import Key
 
 _QUICK_SECONDS = 4  # a curve takes in the points whose seeds cost no more than this, or than the current one
+_LARGEST_D = 2000  # for runs that follow the sliders, whose spectra are kept in memory
+_FACTORS = {
+    "n_eff": (1, 3),
+    "weight_decay": (1,),
+    "width": (1, 2, 3, 5, 7),
+}  # of the powers of ten on a curve
+
+WARM_UP = Training(Problem(NETWORK.default, d=30), n_eff=10, weight_decay=0.3)
+
 _POINT = tuple(setting.name for setting in POINT)
 _SLIDERS = tuple(setting.name for setting in (*PROBLEM, *POINT) if isinstance(setting, Number))
 
@@ -81,14 +91,19 @@ def stored_keys(scene: Scene, setup: Setup, free: tuple[str, ...]) -> list[Key]:
 
 
 def _runs(scene: Scene, setup: Setup, free: tuple[str, ...]) -> Iterator[tuple[Run | None, Style]]:
-    """Each stored run, or None if it is damaged, in order along the settings that are `free`."""
-    keys = stored_keys(scene, setup, free)
+    """Each run, stored or unsaved, or None if it is damaged, in order along the settings that are `free`."""
+    keys, unsaved = stored_keys(scene, setup, free), scene.stored.unsaved
+    if unsaved is not None and setup.model.has("trainer"):
+        keys = keys + [key for key in unsaved.keys(**_query(scene, setup, free)) if key not in keys]
     for measurements, style in _styles(scene, setup).items():
         own = (key for key in keys if key["measurements"] == measurements)
         for key in sorted(own, key=lambda key: [key.get(name, math.inf) for name in free]):
             place = {name: key[name] for name in _POINT if name in key}
             task = Training(setup.problem, measurements=measurements, **place)
-            yield scene.stored.result(task, Run.from_records), style
+            runs = (
+                each.result(task, Run.from_records) for each in (scene.stored, unsaved) if each is not None
+            )
+            yield max(filter(None, runs), key=lambda run: run.risks.size, default=None), style
 
 
 def shown_runs(scene: Scene, setup: Setup, free: tuple[str, ...] = ()) -> Iterator[tuple[Run, Style]]:
@@ -116,6 +131,8 @@ def status(scene: Scene) -> str:
     """What is stored for the current point, and how far it can be trusted."""
     shown = setups(scene)
     lines = [f"{style.name}: {_outcome(run)}" for setup in shown for run, style in _runs(scene, setup, ())]
+    if lines and not any(stored_keys(scene, setup, ()) for setup in shown):
+        lines.append("Not stored; “Simulate this point” stores it.")
     lines = lines or ["No run is stored for exactly this point."]
     if any(scene.n_eff < setup.model.reliable_from for setup in shown):
         lines.append(
@@ -180,28 +197,44 @@ def plan(along: str | None, scene: Scene) -> Plan:
     """The current point, with round values along one axis as far as they are quick to train."""
     tasks, commands = [], []
     for setup in setups(scene):
-        kind = scene.measurements if scene.measurements in setup.model.measurements else MEASUREMENTS.default
-        own = [Training(setup.problem, measurements=kind, **point(scene, setup))]
-        if along is not None and (along != "width" or setup.model.has("width")):
+        own = [_task(scene, setup)]
+        if along is not None:
             budget = max(_QUICK_SECONDS, own[0].cost().seconds)
-            others = (
-                Training(setup.problem, measurements=kind, **point(scene, setup, **{along: value}))
-                for value in _round_values(
-                    axes(setup)[along], (1, 2, 3, 5, 7) if along == "width" else (1, 3)
-                )
-            )
+            others = (_task(scene, setup, **{along: value}) for value in _along(setup, along))
             own = list(dict.fromkeys([*own, *(task for task in others if task.cost().seconds <= budget)]))
         tasks += own
         commands.append(_command(scene, setup, own))
     return Plan(tasks, scene.seeds, "\n".join(commands))
 
 
-def _round_values(axis: Axis, factors: tuple[int, ...]) -> list[float]:
-    """These multiples of 1, 10, 100 and so on, as far as they lie on an axis."""
-    values = (
-        float(f"{factor}e{power}") for power in range(round(math.log10(axis.high)) + 1) for factor in factors
+def nearby(scene: Scene, curves: tuple[str, ...]) -> list[Training]:
+    """The current point and then, curve by curve, the round values along these settings, nearest first."""
+    shown = [setup for setup in setups(scene) if setup.model.has("trainer") and setup.problem.d <= _LARGEST_D]
+    if not (curves and scene.simulations):
+        return []
+    tasks = [_task(scene, setup) for setup in shown]
+    for along, setup in product(curves, shown):
+        here = units(scene, setup) if along == "width" else scene.values[along] or 1e-300
+        values = sorted(_along(setup, along), key=lambda value: abs(math.log(value / here)))
+        tasks += [_task(scene, setup, **{along: value}) for value in values]
+    return list(dict.fromkeys(tasks))
+
+
+def _task(scene: Scene, setup: Setup, **changes: Any) -> Training:
+    kind = scene.measurements if scene.measurements in setup.model.measurements else MEASUREMENTS.default
+    return Training(setup.problem, measurements=kind, **point(scene, setup, **changes))
+
+
+def _along(setup: Setup, name: str) -> list[float]:
+    """The round values on a setting's axis; for n_eff, from 1 on."""
+    if name == "width" and not setup.model.has("width"):
+        return []
+    axis = axes(setup)[name]
+    first = math.floor(math.log10(axis.low)) if name == "weight_decay" else 0
+    powers = range(first, round(math.log10(axis.high)) + 1)
+    return list(
+        filter(axis.holds, (float(f"{factor}e{power}") for power in powers for factor in _FACTORS[name]))
     )
-    return list(filter(axis.holds, values))
 
 
 def _command(scene: Scene, setup: Setup, tasks: list[Training]) -> str:

@@ -55,6 +55,11 @@ class Workers:
         self._idle: list[_Worker] = []
         self._busy: dict[Batch, _Worker] = {}
 
+    @property
+    def started(self) -> int:
+        """How many processes there are now."""
+        return len(self._idle) + len(self._busy)
+
     def has_room(self) -> bool:
         return len(self._busy) < self._count
 
