@@ -115,6 +115,21 @@ def slowest_controls(visitor, page):
     return f"median {median(times.values()):.0f} ms; slowest {times[worst]:.0f} ms (`{worst}`)"
 
 
+def following(visitor, gamma):
+    """Seconds from typing a γ that has no runs to the first trained point, and to the curve up to 300."""
+    time.sleep(7)  # the runs of the last setting end
+    start, first = time.perf_counter(), None
+    visitor.page.evaluate(TYPE, ["gamma", str(gamma)])
+    while time.perf_counter() < start + 10:
+        drawn = {*visitor.series("risk_samples", "Trained")[0]}
+        drawn |= {*visitor.series("risk_samples", "Trained (minimum not unique)")[0]}
+        first = first or (time.perf_counter() - start if drawn else None)
+        if drawn >= {1, 3, 10, 30, 100, 300}:
+            break
+        time.sleep(0.1)
+    return first or 10, time.perf_counter() - start
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
@@ -132,6 +147,13 @@ def main():
                 moves = " | ".join(f"{move:.0f}" for move, _ in times)
                 print(f"| {case} | {moves} | {max(release for _, release in times):.0f} |", flush=True)
             print("\n| what | time to paint |\n|---|---|")
+            opened(visitor, "")
+            first, curve = map(
+                median, zip(*(following(visitor, gamma) for gamma in (0.8, 1.3, 1.9)), strict=True)
+            )
+            print(
+                f"| trained points at a new γ: the first; up to n_eff = 300 | {first:.1f} s; {curve:.1f} s |"
+            )
             for page in PAGES.values():
                 print(
                     f"| {page.name} page, each switch and choice | {slowest_controls(visitor, page)} |",

@@ -8,6 +8,9 @@ from browser import Server, Visitor, find_chromium
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
+# Points that appear by themselves would change a page under its test. test_following.py turns them on.
+os.environ["PHASESCOPE_FOLLOW_SECONDS"] = "0"
+
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):

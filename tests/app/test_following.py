@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import phasescope as ps
+from browser import Server
 from phasescope.simulation.shallow import Training
 from phasescope.simulation.store import Store
 from phasescope_app.dashboard.session import Session
@@ -140,3 +141,13 @@ def test_a_full_memory_starts_again(monkeypatch):
         memory.save_many(Toy(name).key(), {0: expected(name, 0)})
         assert Toy(name).key() in view.keys("toy")
         assert len(view.keys("toy")) <= 4
+
+
+def test_in_the_browser_points_appear_after_a_move(visit, tmp_path):
+    with Server(tmp_path, "--follow-seconds", "60") as server:
+        visitor = visit("?d=12&seeds=2&follow=false", url=server.url).set("gamma", 1.23)
+        assert "Trained" not in visitor.legend("risk_samples")
+        visitor.set("follow", True)
+        wait_for(lambda: 100 in visitor.series("risk_samples", "Trained")[0])
+        assert not Store(server.cache, archives=()).keys("shallow")
+        visitor.page.goto("about:blank")

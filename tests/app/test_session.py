@@ -19,7 +19,7 @@ from phasescope_app.dashboard import uploads
 from phasescope_app.dashboard.frames import PLOT_FAULT
 from phasescope_app.dashboard.session import FAULT, Session
 from phasescope_app.dashboard.state import State
-from phasescope_app.jobs import JobQueue
+from phasescope_app.jobs import JobQueue, Limits
 from phasescope_app.pages import PAGES
 from phasescope_app.site import Site
 from phasescope_app.stored import Stored
@@ -32,7 +32,7 @@ quick = settings(max_examples=40, suppress_health_check=[HealthCheck.too_slow])
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     store = Store(tmp_path_factory.mktemp("store"))
-    queue = JobQueue(store)
+    queue = JobQueue(store, Limits(follow_seconds=0))
     yield Site(PAGES, Stored(store), queue)
     queue.shutdown()
 

@@ -17,7 +17,7 @@ from phasescope.simulation.store import Store
 from phasescope_app import save, table
 from phasescope_app.export import as_command
 from phasescope_app.export.animation import FRAMES
-from phasescope_app.jobs import JobQueue, Simulations
+from phasescope_app.jobs import JobQueue, Limits, Simulations
 from phasescope_app.page import Experiment, Plan
 from phasescope_app.pages.shallow import SHALLOW, training
 from phasescope_app.pages.shallow.own_data import SPECTRUM
@@ -107,7 +107,7 @@ def test_each_tabs_controls_stay_out_of_the_others():
 
 @pytest.fixture(scope="module")
 def queue(tmp_path_factory):
-    queue = JobQueue(Store(tmp_path_factory.mktemp("store")))
+    queue = JobQueue(Store(tmp_path_factory.mktemp("store")), Limits(follow_seconds=0))
     yield queue
     queue.shutdown()
 
