@@ -1,7 +1,6 @@
 """Build the Dockerfile's stages without Docker, and use the result as a lab would. Run it as root."""
 
 import asyncio
-import base64
 import filecmp
 import subprocess
 import sys
@@ -12,11 +11,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dockerfile import build, mount
+from playwright.sync_api import sync_playwright
 
 PROJECT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(PROJECT / "tests"))
 
-from browser import free_port  # noqa: E402
+from browser import Visitor, find_chromium, free_port  # noqa: E402
 from wire import Client  # noqa: E402
 
 
@@ -57,18 +57,29 @@ def serving(process):
 
 async def look(url):
     client = await Client.open(url)
-    assert not client.frame["messages"], client.frame["messages"]
-    assert all(plot["layers"]["lines"]["xs"] for plot in client.frame["plots"].values())
+    assert not client.message, client.message
+    assert "Phase" in client.text("summary")
     return client
 
 
-async def work(url):
+def browse(url):
+    """The image has a newer Panel and Bokeh than the tests, so their scripts are tried here."""
+    with sync_playwright() as playwright:
+        visitor = Visitor(playwright.chromium.launch(executable_path=find_chromium()), url).open()
+        before = visitor.series("risk_samples", "Theory")
+        after = visitor.set("gamma", 2).series("risk_samples", "Theory")
+        assert after.size
+        assert before.tolist() != after.tolist()
+        assert visitor.download("diagram", "png").startswith(b"\x89PNG")
+        assert visitor.faults == [], visitor.faults
+
+
+async def simulate(url):
     client = await look(url)
-    figure = await client.ask({"kind": "download", "name": "diagram", "form": "png"})
-    assert base64.b64decode(figure["download"]["content"]).startswith(b"\x89PNG")
-    await client.ask({"kind": "link", "text": "network=diagonal&d=37&n_eff=20&weight_decay=0.3&seeds=3"})
-    await client.simulate()
-    assert await client.wait_for_job() == "Finished 3 of 3 runs."
+    for network in "network=diagonal", "network=quadratic", "network=quadratic&width=3":
+        await client.ask({"kind": "link", "text": f"{network}&d=37&n_eff=20&weight_decay=0.3&seeds=3"})
+        await client.simulate()
+        assert await client.wait_for_job() == "Finished 3 of 3 runs."
 
 
 def compiled_since_build(container):
@@ -88,7 +99,8 @@ def check_image(image, folder):
         while not container.healthy():
             assert time.monotonic() < deadline, "the health check never passed"
             time.sleep(1)
-        asyncio.run(work(url))
+        browse(url)
+        asyncio.run(simulate(url))
     assert not container.healthy()
     assert list(folder.glob("data/results-*/*/*")), "the results are not on the volume"
     assert compiled_since_build(container) == []

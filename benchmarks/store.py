@@ -124,7 +124,7 @@ async def served(server, stored):
         slowest = max(await asyncio.gather(*map(move, visitors)))
         measured = f"{slowest:.2f} s; {(await health).content.decode().strip()}"
         report(f"{stored}: {CLASS} visitors move n_eff during that job; /health", "ok", measured)
-        assert (await runner.ask({"kind": "refresh"}))["job"]["running"]
+        assert (await runner.ask({"kind": "refresh"})).job["running"]
         runner.close()
     for visitor in visitors:
         visitor.close()

@@ -3,8 +3,7 @@
 import threading
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping
 from contextvars import ContextVar
 from functools import lru_cache, partial, wraps
 from itertools import count
@@ -177,13 +176,6 @@ class Stored:
     def version(self, digest: str) -> int:
         """A number that changes whenever a key's seeds do. It is 0 for a key without any."""
         return self._ask(Stored._version, digest)
-
-    def stamp(self) -> bytes:
-        return self.store.stamp()
-
-    @contextmanager
-    def as_of(self, stamp: bytes | None) -> Iterator[None]:
-        yield
 
     def _ask(self, method: Callable[..., Value], *arguments: Hashable) -> Value:
         """Answer a question, and note it for the Derived value that is being computed."""

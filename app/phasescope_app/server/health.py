@@ -9,6 +9,8 @@ import time
 from concurrent.futures import Future
 
 import phasescope as ps
+from phasescope.networks import NETWORKS
+from phasescope.simulation.runs import Run
 from phasescope.simulation.shallow import Training
 from phasescope_app.charts.live import LivePlot
 from phasescope_app.dashboard.drawing import DRAWING
@@ -56,13 +58,17 @@ def examine(site: Site) -> None:
 
 
 def examine_trainers() -> None:
-    """Train tiny networks, at points that between them take each of the diagonal trainer's methods."""
-    for network in ("diagonal", "quadratic"):
-        problem = ps.Problem(network, d=20, gamma=1.0, noise=0.5)
-        for n_eff, weight_decay in (3, 0.3), (15, 1e-9), (100, 0.0), (100, 1.0):
-            task = Training(problem, n_eff, weight_decay)
-            if not task.run(0)["gap"] <= task.tolerance:
-                raise RuntimeError(f"the {network} network's training does not converge")
+    """Train tiny networks, at points that between them take each of the trainers' methods."""
+    for name, model in NETWORKS.items():
+        if not model.has("trainer"):
+            continue
+        problem = ps.Problem(name, d=20, gamma=1.0, noise=0.5)
+        tasks = [Training(problem, *point) for point in ((3, 0.3), (15, 1e-9), (100, 0.0), (100, 1.0))]
+        tasks += [Training(problem, 30, 0.3, kind) for kind in model.measurements]
+        if model.has("width"):
+            tasks.append(Training(problem, 30, 0.3, width=3))
+        if not all(Run.from_records(task, [task.run(0)]).converged.all() for task in tasks):
+            raise RuntimeError(f"the {name} network's training does not converge")
 
 
 class Health:
