@@ -66,8 +66,8 @@ def browse(url):
     """The image has a newer Panel and Bokeh than the tests, so their scripts are tried here."""
     with sync_playwright() as playwright:
         visitor = Visitor(playwright.chromium.launch(executable_path=find_chromium()), url).open()
-        before = visitor.series("risk_samples", "Theory")
-        after = visitor.set("gamma", 2).series("risk_samples", "Theory")
+        before = visitor.series("risk_samples", "Quadratic network")
+        after = visitor.set("gamma", 2).series("risk_samples", "Quadratic network")
         assert after.size
         assert before.tolist() != after.tolist()
         assert visitor.download("diagram", "png").startswith(b"\x89PNG")

@@ -124,6 +124,6 @@ class Health:
     def _report(self, began: float) -> None:
         while not self._warm.wait(_PROGRESS_SECONDS):
             log.info(
-                "Compiling the solvers and merging old results, which only the first start does: %.0f s",
+                "Getting ready; a first start compiles the solvers and merges old results: %.0f s",
                 time.monotonic() - began,
             )
