@@ -16,8 +16,11 @@ from playwright.sync_api import sync_playwright
 PROJECT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(PROJECT / "tests"))
 
+import wire  # noqa: E402
 from browser import Visitor, find_chromium, free_port  # noqa: E402
 from wire import Client  # noqa: E402
+
+wire._PATIENCE = 600  # a first frame may wait for every kernel to compile, while the tests share the machine
 
 
 class Container:
@@ -92,7 +95,7 @@ def compiled_since_build(container):
 
 def check_image(image, folder):
     assert not image.user.startswith(("0", "root"))
-    container = Container(image, folder, PHASESCOPE_PREFIX="/lab")
+    container = Container(image, folder, PHASESCOPE_PREFIX="/lab", PHASESCOPE_FOLLOW_SECONDS="0")
     assert container.start(["touch", "/opt/venv/new"], stderr=subprocess.DEVNULL).wait()
     with container.serve() as url:
         deadline = time.monotonic() + 120

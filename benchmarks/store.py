@@ -140,7 +140,9 @@ def main():
         alone(Path(folder))
     for seeds in POINTS * SEEDS_PER_POINT, options.seeds:
         with tempfile.TemporaryDirectory() as folder:
-            server = Server(folder, "--job-runs", "100000", "--job-seconds", "100000")
+            server = Server(
+                folder, "--job-runs", "100000", "--job-seconds", "100000", "--follow-seconds", "0"
+            )
             fill(server.cache, seeds, options.unmerged)
             start = time.perf_counter()
             with server:
