@@ -1,15 +1,22 @@
-"""The trainers against their peers, on one core, on the same data and at a relative duality gap of 1e-6.
+"""The trainers against their peers, on one core, on the same data and at a tolerance of 1e-6.
 
-    python benchmarks/training.py [diagonal] [quadratic] [narrow] [scale]
+    python benchmarks/training.py [diagonal] [quadratic] [narrow] [scale] [--against CHECKOUT]
 
-A peer that has not met the gap when it is stopped gives a lower bound, marked ≥.
+A peer that has not met the tolerance when it is stopped gives a lower bound, marked ≥. With `--against`,
+whole seeds are timed beside those of another checkout, such as an earlier release.
 """
 
+import argparse
+import json
 import math
+import os
 import subprocess
 import sys
 import time
 import warnings
+from contextlib import contextmanager
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
@@ -25,6 +32,7 @@ from phasescope.networks.quadratic.training.expansion import NetworkLoss
 from phasescope.networks.quadratic.training.rank_one import RankOne
 from phasescope.simulation.shallow import Training
 
+HERE = Path(__file__).parents[1]
 GAP = 1e-6
 PATIENCE = 12  # L-BFGS is stopped at this many times our own time
 
@@ -60,6 +68,31 @@ NARROW = [
     (100, 1000, 0.1, 10),
     (400, 66, 0.04, 12),
 ]
+# The target, and points of (network, d, γ, Δ, n_eff, λ)
+CURVES = {
+    "quadratic, d = 100, against n_eff": (
+        2,
+        [("quadratic", 100, 1.25, 0.3, n, 0.07) for n in np.geomspace(0.2, 800, 12)],
+    ),
+    "quadratic, d = 100, against λ": (
+        2,
+        [("quadratic", 100, 0.8, 1, 45, decay) for decay in np.geomspace(2e-3, 20, 9)],
+    ),
+    "quadratic, d = 300, against n_eff": (
+        3,
+        [("quadratic", 300, 1.25, 0.3, n, 0.2) for n in (2, 7, 20, 60, 150)],
+    ),
+    "quadratic, d = 300, λ = 1/d": (3, [("quadratic", 300, 0.8, 1, n, 1 / 300) for n in (2, 12, 35)]),
+    "quadratic, d = 500": (3, [("quadratic", 500, 1.5, 0.2, 25, decay) for decay in (0.2, 2)]),
+    "diagonal, d = 100, against n": (
+        2,
+        [("diagonal", 100, 1.25, 0.3, n, 0.07) for n in np.geomspace(3, 1e5, 40)],
+    ),
+    "diagonal, d = 800, against n": (
+        3,
+        [("diagonal", 800, 1.25, 0.3, n, 0.07) for n in np.geomspace(3, 1e5, 12)],
+    ),
+}
 
 
 def timed(call):
@@ -146,7 +179,7 @@ def quadratic_row(problem, n_eff, weight_decay):
     inputs, labels = samples.whole()
     fit, ours = timed(lambda: convex.train(NetworkLoss(samples), weight_decay, GAP))
     assert fit.gap <= GAP
-    network = RankOne(samples, samples.n, d)
+    network = RankOne(samples)
     critical = np.linalg.eigvalsh(network.adjoint(labels))[-1]
     certificate = Certificate(weight_decay, GAP, d, samples.n, labels @ labels, critical)
 
@@ -183,40 +216,84 @@ def compare(network, cases, row, target):
         )
 
 
-LARGE_RUN = """
-import resource, time
-from threadpoolctl import threadpool_limits
-from phasescope.evolution.problem import Problem
+SEEDS = """
+import json, resource, sys, time
+from phasescope import Problem
 from phasescope.simulation.shallow import Training
-with threadpool_limits(1):
-    assert Training(Problem("quadratic", 200), 5000, 0.02).run(0)["gap"] <= 1e-6
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, time.process_time())
+for line in sys.stdin:
+    network, d, gamma, noise, n_eff, weight_decay = json.loads(line)
+    task, start = Training(Problem(network, d, gamma, noise), n_eff, weight_decay), time.process_time()
+    record = task.run(0)
+    seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    assert record["gap"] <= 1e-6
+    print(json.dumps([seconds, float(record["risk"]), peak]), flush=True)
 """
+
+
+@contextmanager
+def trainer_of(checkout):
+    """A function that trains one seed in that checkout's process: its seconds, risk and peak memory."""
+    path = os.pathsep.join(str(Path(checkout) / folder) for folder in ("solvers", "assets"))
+    environment = os.environ | {"PYTHONPATH": path, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", SEEDS], env=environment, **pipes) as process:
+
+        def train(*point):
+            print(json.dumps(point), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        for network, n_eff, weight_decay in product(
+            ("diagonal", "quadratic"), (0.5, 4, 10, 100), (0, 0.1, 10)
+        ):
+            train(network, 20, 1, 0.5, n_eff, weight_decay)  # compiles
+        yield train
+
+
+def against(checkout):
+    print("\n| seeds, with their data | here, s | there, s | target | measured | risks differ by |")
+    print("|---|---|---|---|---|---|")
+    with trainer_of(HERE) as ours, trainer_of(checkout) as theirs:
+        for name, (target, points) in CURVES.items():
+            here, there = np.array([(ours(*point), theirs(*point)) for point in points]).transpose(1, 2, 0)
+            print(
+                f"| {name} | {here[0].sum():.3g} | {there[0].sum():.3g} | {target}× "
+                f"| {there[0].sum() / here[0].sum():.1f}× | {np.abs(here[1] / there[1] - 1).max():.0e} |",
+                flush=True,
+            )
 
 
 def scale():
     print("\n| what | target | measured |\n|---|---|---|")
-    output = subprocess.run([sys.executable, "-c", LARGE_RUN], capture_output=True, check=True).stdout
-    memory, seconds = map(float, output.split())
-    print(f"| quadratic, d = 200, n = 10⁶: peak memory | 1 GB | {memory / 1e9:.2f} GB, in {seconds:.0f} s |")
+    for d, n_eff, weight_decay in (200, 5000, 0.02), (800, 200, 1):
+        with trainer_of(HERE) as train:
+            seconds, _, memory = train("quadratic", d, 1, 0.5, n_eff, weight_decay)
+        what = f"quadratic, d = {d}, n = {n_eff * d:,}: peak memory"
+        print(f"| {what} | 1 GB | {memory / 1e9:.2f} GB, in {seconds:.0f} s |", flush=True)
     small, large = (
         timed(lambda n=n: Training(ps.Problem("diagonal", 800), n, 0.1).run(0))[1] for n in (1600, 1e12)
     )
     print(f"| diagonal, d = 800: time at n = 10¹² over time at n = 2d | 1 | {large / small:.2f} |")
 
 
-def main(parts):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--against", metavar="CHECKOUT")
+    options = parser.parse_args()
+    parts = options.parts or ([] if options.against else ["diagonal", "quadratic", "narrow", "scale"])
     warnings.simplefilter("ignore")  # the peers warn when they are stopped
     with threadpool_limits(1):
         if "diagonal" in parts:
-            compare("diagonal", DIAGONAL, diagonal_row, 2)
+            compare("diagonal", DIAGONAL, diagonal_row, 4)
         if "quadratic" in parts:
-            compare("quadratic", QUADRATIC, quadratic_row, 3)
+            compare("quadratic", QUADRATIC, quadratic_row, 6)
         if "narrow" in parts:
             compare("quadratic", NARROW, narrow_row, 3)
         if "scale" in parts:
             scale()
+    if options.against:
+        against(options.against)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["diagonal", "quadratic", "narrow", "scale"])
+    main()

@@ -83,7 +83,7 @@ def test_the_three_methods_find_the_same_matrix():
     samples = draw(20, 400)
     loss = NetworkLoss(samples)
     origin = loss.around(np.zeros((0, 20)), None, exact=False, image=True)
-    first = newton.train(RankOne(samples, 400, 20), samples.whole()[1], 2.0, 1e-8)
+    first = newton.train(RankOne(samples), samples.whole()[1], 2.0, 1e-8)
     for other in factored.grow(loss, origin, 2.0, 1e-8, 1000), streaming.train(loss, origin, 2.0, 1e-8):
         assert other.values.size == first.values.size
         np.testing.assert_allclose(other.matrix, first.matrix, atol=1e-6)

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from phasescope.networks.quadratic.training import factored, newton, streaming
+from phasescope.networks.quadratic.training.data import OneBlock
 from phasescope.networks.quadratic.training.expansion import GaussianLoss, NetworkLoss
 from phasescope.networks.quadratic.training.fit import MatrixFit
 from phasescope.networks.quadratic.training.rank_one import RankOne
@@ -22,6 +23,8 @@ _STEPS = 2000  # on a factor, before Newton's method takes over
 
 def train(loss: NetworkLoss | GaussianLoss, weight_decay: float, tolerance: float) -> MatrixFit:
     d, n = loss.d, loss.n
+    if isinstance(loss, NetworkLoss) and n + 1 < d:
+        return _in_span(*loss.samples.whole(), weight_decay, tolerance)
     fit = _first_order(loss, weight_decay, tolerance)
     if fit and fit.gap <= tolerance and fit.unique is not False:
         return fit
@@ -29,10 +32,8 @@ def train(loss: NetworkLoss | GaussianLoss, weight_decay: float, tolerance: floa
         return newton.train(loss.measurements, loss.labels, weight_decay, tolerance)
     if fit and streams(d, n) and n * d > _SECOND_TRY:
         return fit
-    if n + 1 < d:
-        return _in_span(*loss.samples.whole(), weight_decay, tolerance)
     labels = np.concatenate([labels for _, labels in loss.samples])
-    return newton.train(RankOne(loss.samples, n, d), labels, weight_decay, tolerance)
+    return newton.train(RankOne(loss.samples), labels, weight_decay, tolerance)
 
 
 def _first_order(loss: NetworkLoss | GaussianLoss, weight_decay: float, tolerance: float) -> MatrixFit | None:
@@ -41,12 +42,16 @@ def _first_order(loss: NetworkLoss | GaussianLoss, weight_decay: float, toleranc
     origin = loss.around(np.zeros((0, d)), None, exact=False, image=True)
     assert origin.image is not None
     penalty, spectrum = weight_decay * d / (2 * loss.unit), np.linalg.eigvalsh(origin.image)
-    if isinstance(loss, NetworkLoss) and streams(d, n) and np.count_nonzero(spectrum > penalty) > 0.4 * d:
+    if penalty > 1.001 * spectrum[-1]:  # S = 0, by far more than single precision can be off
+        return MatrixFit(np.zeros(0), np.zeros((d, 0)), 0.0)
+    high_rank = np.count_nonzero(spectrum > penalty) > 0.4 * d
+    if isinstance(loss, NetworkLoss) and streams(d, n) and high_rank:
         return streaming.train(loss, origin, weight_decay, tolerance)
     # With few samples and a weak penalty, the minimum is often not unique. Newton's method then chooses one.
     if n < 4 * d and penalty < 0.02 * spectrum[-1]:
         return None
-    if n < 12 * d and penalty < 0.02 * math.sqrt(origin.loss):
+    # Far below the interpolation threshold, a tiny penalty leaves the factor's steps badly conditioned.
+    if n < max(7 * d, 0.1 * d**2) and penalty < 0.015 * math.sqrt(origin.loss):
         return None
     return factored.grow(loss, origin, weight_decay, tolerance, _STEPS)
 
@@ -59,8 +64,8 @@ def _in_span(inputs: Singles, labels: Floats, weight_decay: float, tolerance: fl
     n, d = inputs.shape
     basis, triangle = np.linalg.qr(inputs.T.astype(np.float64), mode="complete")
     ratio = d / (n + 1)  # the objective in n + 1 dimensions is `ratio` times ours
-    block = triangle[: n + 1].T.copy(), math.sqrt(ratio) * labels
-    fit = newton.train(RankOne([block], n, n + 1), block[1], ratio**2 * weight_decay, tolerance)
+    reduced = NetworkLoss(OneBlock(triangle[: n + 1].T, math.sqrt(ratio) * labels))
+    fit = train(reduced, ratio**2 * weight_decay, tolerance)
     # An eigenvector lies either in the span or along the extra coordinate, unless two eigenvalues meet.
     outside = fit.vectors[n] ** 2 > 0.5
     values, vectors = fit.values[~outside], basis[:, :n] @ fit.vectors[:n, ~outside]

@@ -13,67 +13,50 @@ from phasescope.simulation.task import Cost
 
 def estimate(problem: Problem, n: int, weight_decay: float, measurements: str, width: int) -> Cost:
     d = problem.d
-    aspect = 4 * n / d**2
-    edge = float(problem.values[0]) + 2 * math.sqrt((problem.noise + 2 * problem.power) / aspect)
-    strength = weight_decay / (aspect * edge)  # S vanishes at about 1
+    aspect, variance = 4 * n / d**2, problem.noise + 2 * problem.power
+    strength = weight_decay / (aspect * (float(problem.values[0]) + 2 * math.sqrt(variance / aspect)))
+    rank = min(0.8 * math.sqrt(n), 0.85 * d) / (1 + 20 * strength)  # S vanishes at a strength of about 1
+    steps = _steps(problem, n, weight_decay * d / 2 / math.sqrt(n * variance)) if strength < 1.2 else 0.0
     if width < d:
-        return _narrow(d, n, strength, measurements, width)
+        load = min(freedom(d, width) / n, 1.0)  # the steps slow down as the network comes to fit its labels
+        steps = 25 + 25 * math.log(width) + 600 * load**2 if width < rank else steps + 20
+        rank = min(rank, width)
     if measurements == "gaussian":
-        return _gaussian(d, n, strength)
-    return _streamed(d, n, strength) if streams(d, n) else _in_memory(d, n, strength)
+        return _gaussian(d, n, steps)
+    if width >= d and n + 1 < d:  # it is trained in the span of the inputs
+        inner = _network(n + 1, n, rank, steps, width)
+        return Cost(inner.seconds + d**2 * (1e-8 + 3e-11 * d), inner.memory_bytes + 16 * n * d + 50 * d**2)
+    return _network(d, n, rank, steps, width)
+
+
+def _steps(problem: Problem, n: int, penalty: float) -> float:
+    """The passes at full width, for a `penalty` μ/‖y‖. Either that or many samples keep them few."""
+    d = problem.d
+    threshold = (0.28 if problem.noise > 0.01 * problem.power else 0.45) * d**2
+    by_samples = 35 / math.log(n / threshold) if n > 1.05 * threshold else 800
+    return 8 + min(by_samples, 60 * (10 * d / n) ** 0.3 / math.sqrt(penalty + 1e-9))
 
 
 def _eigensystem(d: int) -> float:
-    return 1e-4 + 1.2e-7 * d**2 + 2e-10 * d**3
+    return 1e-4 + 5e-8 * d**2 + 1e-10 * d**3
 
 
-def _effort(strength: float, relief: float) -> float:
-    """The share of the iterations that are left when weight decay lowers the rank."""
-    return 1 / (1 + relief * strength) if strength < 1.2 else 0.0
-
-
-def _in_memory(d: int, n: int, strength: float) -> Cost:
-    span = min(d, n + 1)
-    one_pass = n * span * (1e-10 * span + 2e-9)
-    passes = 40 + 130 * min(1, 4 * n / d**2)
-    start = 2e-4 + 1e-8 * n * d + one_pass + _eigensystem(span) / 2 + d**2 * (1e-8 + 3e-11 * d)
-    iterations = 50 * (_eigensystem(span) + 1.5e-4) + passes * one_pass
-    return Cost(
-        start + _effort(strength, 25) * iterations, 44.0 * n * span + 16 * n * d + 100 * span**2 + 50 * d**2
-    )
-
-
-def _streamed(d: int, n: int, strength: float) -> Cost:
+def _network(d: int, n: int, rank: float, steps: float, width: int) -> Cost:
     draw, data_bytes = n * (9e-9 * d + 2e-8), n * (4.0 * d + 8)
-    one_pass = n * (5e-11 * d**2 + 1e-9 * d + 2e-8) + 1.5 * _eigensystem(d)
-    passes = _effort(strength, 4) * (6 + 28 / math.log(2 * n / (d * (d + 1))))
+    image = n * d * (1e-11 * d + 1e-9) + _eigensystem(d)
+    if width >= d and streams(d, n) and rank > 0.4 * d:
+        one_pass, images = image, 3.0
+    else:
+        one_pass = 7e-5 + 2.2e-11 * (rank + 16) * d * (n + 2 * d)
+        images = 1.0 if rank >= width else 1 + math.sqrt(steps)
     drawn_again = max(0.0, 1 - DATA_BYTES / data_bytes)
-    seconds = draw + one_pass + passes * (one_pass + drawn_again * draw)
-    return Cost(seconds, min(data_bytes, DATA_BYTES) + 3e6 + 15e3 * d + 120 * d**2)
+    seconds = draw + images * image + steps * (one_pass + drawn_again * draw)
+    held = min(data_bytes, DATA_BYTES) + min(4 * n * (rank + 16), HIDDEN_SHARE * DATA_BYTES)
+    return Cost(seconds, held + 5e6 + 40 * d * min(n, 1536) + 130 * d**2 + 220 * rank * d)
 
 
-def _gaussian(d: int, n: int, strength: float) -> Cost:
-    unknowns = d * (d + 1) // 2
-    entries = unknowns * min(n, unknowns)
-    products = 1e-7 if n < 10 * unknowns else 3e-8
-    iterations = entries * products * (1 if entries < 4e6 else 2) + 40 * _eigensystem(d)
-    seconds = 8e-9 * entries + _eigensystem(d) + _effort(strength, 8) * iterations
-    return Cost(seconds, 4.2 * entries + 200 * d**2)
-
-
-def _narrow(d: int, n: int, strength: float, measurements: str, width: int) -> Cost:
-    load = min(freedom(d, width) / n, 1.0)  # the steps slow down as the network comes to fit its labels
-    steps = 10 + max(_effort(strength, 25), 0.1) * (30 + 25 * math.log(width) + 500 * load**2)
-    overhead = 1e-4 + 2e-8 * width * d + 6e-11 * width * d**2 + _eigensystem(d) / 20
-    if measurements == "gaussian":
-        entries = freedom(d, d) * min(n, freedom(d, d))
-        one_pass = 6e-10 * entries + 3e-8 * d**2
-        return Cost(8e-9 * entries + steps * (one_pass + overhead), 4.2 * entries + 300 * d**2)
-    draw, data_bytes = n * (9e-9 * d + 2e-8), n * (4.0 * d + 8)
-    one_pass = n * (4e-11 * d * (width + 6) + 1e-9 * width + 1e-8)
-    drawn_again = max(0.0, 1 - DATA_BYTES / data_bytes)
-    seconds = (
-        draw + 5e-11 * n * d**2 + 3 * _eigensystem(d) + steps * (one_pass + drawn_again * draw + overhead)
-    )
-    held = min(data_bytes, DATA_BYTES) + min(4.0 * n * (width + 1), HIDDEN_SHARE * DATA_BYTES)
-    return Cost(seconds, held + 5e6 + 40e3 * d + 80 * d**2 + 200 * width * d)
+def _gaussian(d: int, n: int, steps: float) -> Cost:
+    entries = freedom(d, d) * min(n, freedom(d, d))
+    one_pass = 1e-4 + 3e-8 * d**2 + entries * (3e-10 if entries < 4e6 else 5e-10)
+    seconds = 1.2e-8 * entries + (1 + math.sqrt(steps)) * _eigensystem(d) + steps * one_pass
+    return Cost(seconds, 4.2 * entries + 300 * d**2)

@@ -1,6 +1,7 @@
 """The quadratic network's training data."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,8 +14,33 @@ STREAM_NUMBERS = 2**16  # inputs that one random stream draws; changing it would
 _STREAMS = 3  # in one block, which then fits a core's cache
 
 
-class Samples:
-    """The data of the quadratic network, as blocks of (inputs, labels) that can be gone through many times.
+class Blocks(ABC):
+    """n samples in d dimensions, as blocks of (inputs, labels) that can be gone through many times."""
+
+    n: int
+    d: int
+    cache_bytes: float = DATA_BYTES
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[tuple[np.ndarray, Floats]]: ...
+
+    def whole(self) -> tuple[np.ndarray, Floats]:
+        """All inputs, shape (n, d), and all labels."""
+        inputs, labels = zip(*self, strict=True)
+        return np.concatenate(inputs), np.concatenate(labels)
+
+
+class OneBlock(Blocks):
+    def __init__(self, inputs: Floats, labels: Floats) -> None:
+        self.n, self.d = inputs.shape
+        self._block = np.ascontiguousarray(inputs), labels
+
+    def __iter__(self) -> Iterator[tuple[Floats, Floats]]:
+        yield self._block
+
+
+class Samples(Blocks):
+    """The samples of one seed.
 
     Each block has its own random streams. The first `cache_bytes` stay in memory, and the rest are drawn
     again on each pass. Inputs are single-precision numbers, so both precisions see exactly the same data.
@@ -37,11 +63,6 @@ class Samples:
             if index < self._room:
                 self._cache.append(block)
             yield block
-
-    def whole(self) -> tuple[Singles, Floats]:
-        """All inputs, shape (n, d), and all labels."""
-        inputs, labels = zip(*self, strict=True)
-        return np.concatenate(inputs), np.concatenate(labels)
 
     def _draw(self, index: int, rows: int) -> tuple[Singles, Floats]:
         inputs, labels = np.empty((rows, self.d), np.float32), np.empty(rows)

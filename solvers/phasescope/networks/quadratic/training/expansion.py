@@ -12,7 +12,7 @@ from typing import Protocol
 import numpy as np
 
 from phasescope.networks.quadratic.training import passes
-from phasescope.networks.quadratic.training.data import Samples
+from phasescope.networks.quadratic.training.data import Blocks
 from phasescope.networks.quadratic.training.measurements import Gaussian
 from phasescope.networks.quadratic.training.products import padded
 from phasescope.networks.quadratic.training.sizes import HIDDEN_SHARE
@@ -47,43 +47,48 @@ class Loss(Protocol):
 class NetworkLoss:
     """The real network, on blocks of samples. A pass costs 4·n·d·rank, and an image n·d²."""
 
-    def __init__(self, samples: Samples) -> None:
+    def __init__(self, samples: Blocks) -> None:
         self.samples, self.d, self.n, self.rows = samples, samples.d, samples.n, samples.n
         self.unit = float(np.abs(next(iter(samples))[1]).max())
 
     def around(self, factor: Floats, shift: Floats | None, *, exact: bool, image: bool) -> Expansion:
-        return _NetworkExpansion(self, factor, shift, np.float64 if exact else np.float32, image)
+        return _NetworkExpansion(self, factor, shift, exact, image)
 
 
 class _NetworkExpansion:
     def __init__(
-        self, loss: NetworkLoss, factor: Floats, shift: Floats | None, precision: type, image: bool
+        self, loss: NetworkLoss, factor: Floats, shift: Floats | None, exact: bool, image: bool
     ) -> None:
+        precision = np.float64 if exact else np.float32
         self.factor, self._loss, self._shift = factor, loss, shift
         self._columns, self._trace = padded(factor.T), float(np.vdot(factor, factor))
         self._cache: list[tuple[Singles, Singles]] = []
-        columns, room = padded(factor.T, precision), HIDDEN_SHARE * loss.samples.cache_bytes
-        residuals, start = [], 0
+        self._room = HIDDEN_SHARE * loss.samples.cache_bytes
+        columns, residuals, start = padded(factor.T, precision), [], 0
         total, self.loss = np.zeros((loss.d, loss.d) if image else columns.shape), 0.0
-        for inputs, labels in loss.samples:
+        for drawn, labels in loss.samples:
+            inputs = drawn.astype(precision, copy=False)
             hidden, residual = self._forward(inputs, labels, columns, start)
-            start, room = start + labels.size, room - 4 * (hidden.size + labels.size)
-            if room > 0:
-                self._cache.append((hidden.astype(np.float32, copy=False), residual.astype(np.float32)))
+            start += labels.size
+            if not (exact and image):  # such an anchor is often the last, so its cache fills on first use
+                self._keep(hidden, residual)
             if loss.n <= loss.d**2:
                 residuals.append(residual)
             self.loss += float(residual @ residual)
             if image:
                 passes.add_moments(total, inputs, residual.astype(precision))
             elif len(factor):
-                total += passes.gather(inputs, residual.astype(precision), hidden) - residual.sum() * columns
+                total += (
+                    passes.gather(inputs, residual.astype(precision), hidden, False)
+                    - residual.sum() * columns
+                )
         total /= math.sqrt(loss.d)
         self.image = passes.symmetric(total) if image else None
         self.pull = total.T[: len(factor)] if self.image is None else factor @ self.image
         self.residual = np.concatenate(residuals) if residuals else None
 
     def _forward(
-        self, inputs: Singles, labels: Floats, columns: np.ndarray, start: int
+        self, inputs: np.ndarray, labels: Floats, columns: np.ndarray, start: int
     ) -> tuple[np.ndarray, Floats]:
         """The activations and the residual of the block that begins at sample `start`."""
         labels = labels / self._loss.unit
@@ -91,17 +96,25 @@ class _NetworkExpansion:
             labels += self._shift[start : start + labels.size]
         if not columns.size:
             return np.zeros((labels.size, 0), columns.dtype), labels
-        hidden, squares = passes.activate(inputs, columns)
+        hidden = passes.activate(inputs, columns)
+        squares = np.einsum("ij,ij->i", hidden, hidden).astype(np.float64, copy=False)
         return hidden, labels - (squares - self._trace) / math.sqrt(self._loss.d)
+
+    def _keep(self, hidden: np.ndarray, residual: Floats) -> None:
+        self._room -= 4 * (hidden.size + residual.size)
+        if self._room > 0:
+            self._cache.append((hidden.astype(np.float32, copy=False), residual.astype(np.float32)))
 
     def at(self, step: Singles) -> tuple[float, Floats]:
         total, rise, start = np.zeros(step.shape), 0.0, 0
-        for index, (inputs, labels) in enumerate(self._loss.samples):
+        for index, (drawn, labels) in enumerate(self._loss.samples):
+            inputs = drawn.astype(np.float32, copy=False)
             if index < len(self._cache):
                 hidden, residual = self._cache[index]
             else:
                 hidden, doubles = self._forward(inputs, labels, self._columns, start)
                 residual = doubles.astype(np.float32)
+                self._keep(hidden, doubles)
             rise += passes.move(inputs, hidden, residual, self._columns, step, total)
             start += labels.size
         total /= math.sqrt(self._loss.d)

@@ -1,7 +1,7 @@
 """Training on a factor F of S = FᵀF with at most `width` rows: the minimum of ‖y − A(S)‖² + 2μ·‖F‖².
 
-Training goes in rounds of L-BFGS steps. Between rounds, the eigenvalues of the gradient in S tell which units
-have died and along which directions new ones would grow, and they precondition the next round. At full width
+Training goes in rounds of L-BFGS steps. Between rounds, dead units are dropped. The eigenvectors of the
+gradient in S tell along which directions new ones would grow, and precondition the next round. At full width
 the rank thus grows until the duality gap is met. A narrow network may instead end at a stationary point.
 
 The relative gradient is ‖F·(A*r − μI)‖ / (‖F‖·(μ + ‖r‖)). The two terms that cancel at a minimum have about
@@ -92,6 +92,12 @@ class _Training:
         """The relative gradient at which a round may end."""
         return self._multipliers.accuracy if self._multipliers.active else self._goal
 
+    @property
+    def _stiffness(self) -> float:
+        """About the largest eigenvalue of A*A on the moves of the units. Its inverse is a safe step on S."""
+        d, n = self._loss.d, self._loss.n
+        return self._curvature * (1 + 3 * min(freedom(d, max(len(self._here.factor), 1)) / n, 1) + 4 * d / n)
+
     def _gradient(self, penalty: float) -> float:
         excess = np.linalg.norm(self._here.pull - penalty * self._here.factor)
         return float(excess) / (self._scale * self._size) if self._size else 0.0
@@ -103,7 +109,7 @@ class _Training:
 
     def _approach(self) -> None:
         """Take rounds of steps until the goal seems met. The last anchor is exact, and has its image."""
-        d, multipliers = self._loss.d, self._multipliers
+        multipliers = self._multipliers
         while True:
             precondition = self._prepare()
             scale, size, penalty = self._scale, self._size, self._penalty
@@ -112,7 +118,8 @@ class _Training:
             factor, pull, count = descend(
                 self._here, self._curvature, penalty, precondition, enough, round(self._round)
             )
-            gradient = pull / (scale * size) if size else 0.0
+            gradient = float(np.linalg.norm(pull)) / (scale * size) if size else 0.0
+            factor = self._living(factor, pull)
             self._steps_left, self._since_image = self._steps_left - count, self._since_image + count + 1
             if count >= round(self._round):
                 self._round = min(1.6 * self._round, 200)
@@ -120,9 +127,23 @@ class _Training:
             arrived = max(gradient, multipliers.mismatch) <= self._goal or (fitted and not multipliers.active)
             if arrived or not size or self._steps_left <= 0:
                 return self.anchor(factor, exact=True, image=True)
-            # An image and its eigenvalues are worth it once the steps have cost a few times as much.
-            image = self._since_image * (len(factor) + 6) >= d + 30 * d**2 / self._loss.n
-            self.anchor(factor, exact=gradient * scale < 3e-4 * self._label_norm, image=image)
+            exact = gradient * scale < 3e-4 * self._label_norm
+            self.anchor(factor, exact=exact, image=self._image_is_due(len(factor)))
+
+    def _image_is_due(self, rank: int) -> bool:
+        """Whether the steps since the last image have cost more than another, with its eigenvectors.
+
+        Costs are in multiplications. A network that uses all its units cannot grow, and needs no image.
+        """
+        d, n = self._loss.d, self._loss.n
+        step, image = 2 * (rank + 8) * d * (n + 2 * d) + 6e6, d**2 * (n + 7000 + 7 * d)
+        return rank == 0 or (rank < self._width and self._since_image * step >= 2 * image)
+
+    def _living(self, factor: Floats, pull: Floats) -> Floats:
+        """Without the units that a short gradient step on S would remove."""
+        values, turn = np.linalg.eigh(factor @ factor.T)
+        factor, pull = turn.T @ factor, turn.T @ pull
+        return factor[self._stiffness * values**2 + np.einsum("ij,ij->i", factor, pull) > 0]
 
     def _spectrum(self) -> tuple[Floats, Floats, Floats]:
         """S after a short gradient step: descending eigenvalues, vectors as rows, and slacks.
@@ -130,9 +151,8 @@ class _Training:
         The units that are alive after the step have the positive values. In a direction that has no unit, the
         slack is the value of μI − A*r.
         """
-        d, n, factor = self._loss.d, self._loss.n, self._here.factor
+        d, factor, stiffness = self._loss.d, self._here.factor, self._stiffness
         assert self._here.image is not None
-        stiffness = self._curvature * (1 + 3 * min(freedom(d, max(len(factor), 1)) / n, 1) + 4 * d / n)
         step = (self._here.image - self._penalty * np.eye(d)) / stiffness
         spectrum, basis = np.linalg.eigh(factor.T @ factor + step)
         return spectrum[::-1], basis.T[::-1], -stiffness * spectrum[::-1]

@@ -1,7 +1,7 @@
 """Compiled passes over one block of inputs X, of shape (rows, d).
 
-A factor enters as its transpose, of shape (d, rank), with the columns of zeros that `padded` adds. Each pass
-works in the precision of its other arguments, on a few rows of X at a time.
+A factor enters as its transpose, of shape (d, rank), with the columns of zeros that `padded` adds. The
+arguments of a compiled pass have one precision, and it works on a few rows of X at a time.
 """
 
 import math
@@ -25,54 +25,39 @@ _TILE = 96  # rows
 
 @kernel
 def _scaled(room: np.ndarray, matrix: np.ndarray, scales: np.ndarray, start: int) -> np.ndarray:
-    """The tile of `matrix` that begins at `start`, with each row scaled, in the precision of `room`."""
-    tile = room[: min(_TILE, len(matrix) - start)]
-    for i in range(len(tile)):
-        row, source, scale = tile[i], matrix[start + i], scales[start + i]
+    """`room`, filled with the tile of `matrix` that begins at `start`, each row times its scale."""
+    for i in range(min(_TILE, len(matrix) - start)):
+        row, source, scale = room[i], matrix[start + i], scales[start + i]
         for j in range(source.size):
             row[j] = scale * source[j]
-    return tile
+    return room
 
 
 @kernel
-def activate(inputs: Singles, columns: np.ndarray) -> tuple[np.ndarray, Floats]:
-    """The activations X·columns, and the sum of their squares for each input."""
-    rows, d = inputs.shape
-    hidden, squares = np.zeros((rows, columns.shape[1]), columns.dtype), np.empty(rows)
-    room, ones = np.empty((_TILE, d), columns.dtype), np.ones(rows, columns.dtype)
-    for start in range(0, rows, _TILE):
-        add_product(hidden[start:], _scaled(room, inputs, ones, start), columns, WHOLE)
-        for i in range(start, min(start + _TILE, rows)):
-            squares[i] = dot(hidden[i], hidden[i])
-    return hidden, squares
+def activate(inputs: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The activations X·columns."""
+    hidden = np.zeros((len(inputs), columns.shape[1]), columns.dtype)
+    for start in range(0, len(inputs), _TILE):
+        add_product(hidden[start:], inputs[start : start + _TILE], columns, WHOLE)
+    return hidden
 
 
 @kernel
-def gather(inputs: Singles, weights: np.ndarray, hidden: np.ndarray) -> np.ndarray:
-    """Xᵀ·diag(weights)·hidden."""
-    rows, d = inputs.shape
-    total, room = np.zeros((d, hidden.shape[1]), hidden.dtype), np.empty((_TILE, d), hidden.dtype)
-    for start in range(0, rows, _TILE):
-        add_product(total, _scaled(room, inputs, weights, start).T, hidden[start:], WHOLE)
+def gather(inputs: np.ndarray, weights: np.ndarray, others: np.ndarray, triangular: bool) -> np.ndarray:
+    """Xᵀ·diag(weights)·others, padded. If `triangular`, only its upper triangle is right."""
+    columns = others.shape[1] + -others.shape[1] % COLUMNS
+    total, room = np.zeros((inputs.shape[1], columns), inputs.dtype), np.zeros((_TILE, columns), inputs.dtype)
+    for start in range(0, len(inputs), _TILE):
+        tile = _scaled(room, others, weights, start)
+        add_product(total, inputs[start : start + _TILE].T, tile, UPPER_RESULT if triangular else WHOLE)
     return total
 
 
-@kernel
-def add_moments(total: Floats, inputs: Singles, weights: np.ndarray) -> None:
-    """Add Σ weight·(xxᵀ − I) to the upper triangle of `total`."""
-    rows, d = inputs.shape
-    upper = np.zeros((d, d + -d % COLUMNS), weights.dtype)
-    left, right = np.empty((_TILE, d), weights.dtype), np.zeros((_TILE, upper.shape[1]), weights.dtype)
-    ones, trace = np.ones(rows, weights.dtype), 0.0
-    for start in range(0, rows, _TILE):
-        tile = _scaled(left, inputs, ones, start)
-        add_product(upper, tile.T, _scaled(right, inputs, weights, start), UPPER_RESULT)
-    for weight in weights:
-        trace += weight
-    for i in range(d):
-        total[i, i] -= trace
-        for j in range(i, d):
-            total[i, j] += upper[i, j]
+def add_moments(total: Floats, inputs: np.ndarray, weights: np.ndarray) -> None:
+    """Add Σ weight·(xxᵀ − I) to the upper triangle of `total`, in the precision of the weights."""
+    inputs = inputs.astype(weights.dtype, copy=False)
+    total += gather(inputs, weights, inputs, True)[:, : len(total)]
+    total.flat[:: len(total) + 1] -= weights.sum(dtype=np.float64)
 
 
 @kernel
@@ -121,5 +106,5 @@ def move(
 
 
 def symmetric(upper: Floats) -> Floats:
-    """The symmetric matrix that has this upper triangle, which is zero below its diagonal."""
-    return upper + np.triu(upper, 1).T
+    """The symmetric matrix that has this upper triangle."""
+    return np.triu(upper) + np.triu(upper, 1).T

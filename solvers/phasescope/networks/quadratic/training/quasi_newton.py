@@ -40,8 +40,8 @@ def descend(
     precondition: Preconditioner,
     enough: float,
     steps: int,
-) -> tuple[Floats, float, int]:
-    """Take at most `steps` steps, until ‖F·(A*r − μI)‖ ≤ `enough`. Returns F, that norm and the steps taken.
+) -> tuple[Floats, Floats, int]:
+    """Take at most `steps` steps, until ‖F·(A*r − μI)‖ ≤ `enough`. Returns F, that pull and the steps taken.
 
     Pulls and heights are divided by `curvature`, so that they are in the range of single precision.
     """
@@ -79,7 +79,8 @@ def descend(
         length = 1.0 if bend > 0 else 2 * length
         offset, pull, scaled, height = trial, new_pull, new_scaled, rise
         size = math.sqrt(np.vdot(pull, pull))
-    return anchor.factor + offset.T[: len(anchor.factor)], size * curvature, count
+    rank = len(anchor.factor)
+    return anchor.factor + offset.T[:rank], curvature * pull.T[:rank].astype(np.float64), count
 
 
 @kernel

@@ -1,28 +1,27 @@
 """The real network's measurements, A(S) = (xᵀSx − Tr S)/√d, on blocks of inputs x."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from phasescope.networks.quadratic.training import passes
+from phasescope.networks.quadratic.training.data import Blocks
 from phasescope.networks.quadratic.training.measurements import Frame, Product
 from phasescope.networks.quadratic.training.products import padded, product
-from phasescope.networks.quadratic.training.sizes import DATA_BYTES, HIDDEN_SHARE
+from phasescope.networks.quadratic.training.sizes import HIDDEN_SHARE
 from phasescope.networks.sampling import Singles
 from phasescope.settings import Floats
 
 
 class RankOne:
-    """`blocks` holds n samples as pairs of inputs and labels, and can be gone through many times."""
+    def __init__(self, samples: Blocks) -> None:
+        self.samples, self.d, self.curvature = samples, samples.d, 2 * samples.n / samples.d
 
-    def __init__(self, blocks: Iterable[tuple[Singles | Floats, Floats]], n: int, d: int) -> None:
-        self._blocks, self.d, self.curvature = blocks, d, 2 * n / d
-
-    def __iter__(self) -> Iterator[tuple[Singles | Floats, slice]]:
+    def __iter__(self) -> Iterator[tuple[np.ndarray, slice]]:
         """The inputs of each block, and their place among the samples."""
         start = 0
-        for inputs, _ in self._blocks:
+        for inputs, _ in self.samples:
             yield inputs, slice(start, start + len(inputs))
             start += len(inputs)
 
@@ -44,9 +43,9 @@ class _Frame:
         leading = padded(basis[:, : values.size], np.float64)
         self._leading = leading.astype(np.float32)
         self._cache: list[Singles] = []
-        room, outputs = HIDDEN_SHARE * DATA_BYTES, []
+        room, outputs = HIDDEN_SHARE * measurements.samples.cache_bytes, []
         for inputs, _ in measurements:
-            hidden = passes.activate(inputs, leading)[0]
+            hidden = passes.activate(inputs.astype(np.float64, copy=False), leading)
             if (room := room - 4 * hidden.size) > 0:
                 self._cache.append(hidden.astype(np.float32))
             outputs.append(np.square(hidden, out=hidden)[:, : values.size] @ values)
@@ -56,7 +55,7 @@ class _Frame:
         for index, (inputs, place) in enumerate(self._measurements):
             singles = inputs.astype(np.float32, copy=False)
             cached = index < len(self._cache)
-            yield singles, self._cache[index] if cached else passes.activate(singles, self._leading)[0], place
+            yield singles, self._cache[index] if cached else passes.activate(singles, self._leading), place
 
     def newton(self, weights: Floats) -> tuple[Product, Floats]:
         rank, d = weights.shape
@@ -66,7 +65,7 @@ class _Frame:
             single, result = vector.astype(np.float32), np.empty_like(vector)
             columns = -single.sum() * leading
             for inputs, hidden, place in self._blocks():
-                columns += passes.gather(inputs, single[place], hidden)
+                columns += passes.gather(inputs, single[place], hidden, False)
             columns = product(basis, scaled * product(basis.T, columns))
             for inputs, hidden, place in self._blocks():
                 result[place] = passes.overlaps(inputs, columns, hidden, False)
@@ -74,7 +73,9 @@ class _Frame:
 
         diagonal, whole = np.empty(self.outputs.size), padded(basis)
         for inputs, _, place in self._blocks():
-            squares = np.square(passes.activate(inputs, whole)[0])
-            spread = product(np.ascontiguousarray(squares[:, :d]), scaled)[:, :rank] - np.float32(2 / d)
+            squares = np.square(passes.activate(inputs, whole))
+            spread = passes.activate(np.ascontiguousarray(squares[:, :d]), scaled)[:, :rank] - np.float32(
+                2 / d
+            )
             diagonal[place] = np.einsum("ij,ij->i", spread, squares[:, :rank]) + rank / d
         return multiply, np.maximum(diagonal, 0)

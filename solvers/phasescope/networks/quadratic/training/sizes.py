@@ -11,4 +11,4 @@ def freedom(d: int, rank: int) -> int:
 
 def streams(d: int, n: int) -> bool:
     """Whether there are so many samples that gradient steps converge quickly, whatever λ."""
-    return n > 1.5 * freedom(d, d)
+    return n > 4 * freedom(d, d)

@@ -12,7 +12,7 @@ import numpy as np
 
 from phasescope.networks.quadratic.training import passes
 from phasescope.networks.quadratic.training.certificate import Certificate
-from phasescope.networks.quadratic.training.data import Samples
+from phasescope.networks.quadratic.training.data import Blocks
 from phasescope.networks.quadratic.training.expansion import Expansion, NetworkLoss
 from phasescope.networks.quadratic.training.fit import MatrixFit
 from phasescope.networks.quadratic.training.products import padded
@@ -73,7 +73,7 @@ def _exactly(network: NetworkLoss, factor: Floats) -> tuple[float, Floats]:
     return here.loss, here.image
 
 
-def _normal_product(samples: Samples, matrix: Floats) -> Floats:
+def _normal_product(samples: Blocks, matrix: Floats) -> Floats:
     """A*A(matrix), in single precision. Both of its products need only a triangle."""
     upper = padded(np.triu(matrix) + np.triu(matrix, 1))
     trace, total = upper.trace(dtype=np.float64).astype(np.float32), np.zeros_like(matrix)
