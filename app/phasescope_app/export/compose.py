@@ -65,7 +65,7 @@ def read_settings(page: Page, given: Mapping[str, Any]) -> tuple[dict[str, Any],
     for upload in page.controls(Upload):
         choices = {
             name: given.pop(key)
-            for name, key in zip(upload.questions, upload.keywords, strict=True)
+            for name, key in zip(upload.labels, upload.keywords, strict=True)
             if key in given
         }
         if upload.name in given:

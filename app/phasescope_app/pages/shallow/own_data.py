@@ -17,7 +17,7 @@ from phasescope_app.pages.shallow.settings import NETWORK, OWN_POINTS, OWN_SPECT
 
 _MOST_POINTS = 2000
 _COLOURS = ("lime", "wine", "sand", "green", "blue", "red")
-_TRANSPOSE = Flag(name="points_transpose", label="Transpose", help="Read rows as columns.")
+TRANSPOSE = Flag(name="points_transpose", label="Transpose", help="Read rows as columns.")
 
 
 def _target(table: Table, **choices: Any) -> tuple[ps.Problem, str]:
@@ -28,7 +28,7 @@ def _target(table: Table, **choices: Any) -> tuple[ps.Problem, str]:
 def _series(table: Table, **choices: Any) -> tuple[dict[str, Points], str]:
     """The points by the name of their series. A file that holds a few models gives one series for each."""
     if isinstance(choices.get("transpose"), str):
-        choices["transpose"] = _TRANSPOSE.parse(choices["transpose"])
+        choices["transpose"] = TRANSPOSE.parse(choices["transpose"])
     try:
         found = {"": ps.read_points(table, **choices)}
     except Question as question:

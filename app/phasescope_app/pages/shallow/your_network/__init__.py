@@ -1,0 +1,53 @@
+"""The tab on which visitors fit the theory to their own weights or learning curve."""
+
+from html import escape
+
+from phasescope.fitting.wording import about_curve, about_weights, advice
+from phasescope_app.charts.caption import typeset
+from phasescope_app.page import Button, Group, Remark, Scene, View
+from phasescope_app.pages.shallow.your_network import curve, weights
+
+TAB = "yours"
+
+_INVITATION = (
+    "<p>The spectrum of a network's weights reveals how well it generalises. Choose a file of <b>weights</b> "
+    "to predict its risk with no test data, or a <b>learning curve</b> to see where it goes next.</p>"
+)
+
+
+def shown(scene: Scene) -> bool:
+    return scene.tab == TAB
+
+
+def summary(scene: Scene) -> str:
+    parts = []
+    if file := weights.UPLOAD.of(scene):
+        parts.append(("Weights", f"{about_weights(file.content)} {advice(file.content)}"))
+    if file := curve.UPLOAD.of(scene):
+        parts.append(("Curve", about_curve(file.content.fit)))
+    return "".join(f"<p><b>{escape(name)}.</b> {typeset(text)}</p>" for name, text in parts) or _INVITATION
+
+
+def unused(scene: Scene) -> list[str]:
+    """The buttons that have no adequate fit to go to."""
+    fits = {"go_to_weights": weights.fit_of(scene), "go_to_curve": curve.fit_of(scene)}
+    return [name for name, fit in fits.items() if fit is None or not fit.adequate]
+
+
+GROUPS = tuple(
+    Group(
+        title,
+        (
+            part.UPLOAD,
+            Button(f"go_to_{part.UPLOAD.name}", "Move the sliders to this fit", part.settings),
+            Remark(f"{part.UPLOAD.name}_units", part.UPLOAD.remark),
+        ),
+        open=True,
+        shown=shown,
+    )
+    for title, part in (("From the weights", weights), ("From a learning curve", curve))
+)
+VIEWS = (
+    View("weights_fit", "Your weights", weights.draw, shown=shown),
+    View("curve_fit", "Your learning curve", curve.draw, shown=shown),
+)
