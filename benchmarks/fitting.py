@@ -109,6 +109,10 @@ def trained_curves():
             yield problem, decay, *np.transpose([(run.n_eff, run.risk, run.error) for run in runs])
 
 
+def percent(share):
+    return f"{100 * share:.0f} %" if share < 10 else "over 1000 %"
+
+
 def curves():
     """The six points up to some n predict the trained risk at ten times that n."""
     groups = defaultdict(list)
@@ -134,9 +138,7 @@ def curves():
     print("|---|---|---|---|---|---|---|")
     for name, cases in sorted(groups.items()):
         figures = [*np.median(cases, axis=0)[:3], *np.mean(cases, axis=0)[3:]]
-        print(
-            f"| {name.strip('~')} | {len(cases)} | " + " | ".join(f"{100 * x:.0f} %" for x in figures) + " |"
-        )
+        print(f"| {name.strip('~')} | {len(cases)} | " + " | ".join(map(percent, figures)) + " |")
 
 
 def times():

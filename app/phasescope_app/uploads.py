@@ -108,7 +108,9 @@ class Upload:
     def read(self, source: Any, choices: Mapping[str, Any] | None = None) -> Uploaded:
         """Read a table, or whatever `open` takes. A bad file, or an open choice, raises a `Refusal`."""
         table, made = self.open(source), _made(choices or {})
-        content, sentence = self.convert(table, **{name: made[name] for name in made if name in self.questions})
+        content, sentence = self.convert(
+            table, **{name: made[name] for name in made if name in self.questions}
+        )
         if self.fit:
             values = {
                 field.name: field.parse(_text(made[field.name])) if field.name in made else field.default

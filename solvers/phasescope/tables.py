@@ -101,6 +101,8 @@ class Table:
         values, grouped = np.empty(len(cells), complex), re.compile(rf"^{_GROUPED % thousands}(?!\d)")
         for row, cell in enumerate(map(str.strip, cells)):
             plain = grouped.sub(lambda whole: re.sub(r"\D", "", whole[0]), cell).replace("−", "-")
+            if plain.startswith("(") and "j" not in plain.lower():  # Python would read it as positive
+                raise self.fault(column, row, "may be meant as negative; write it without brackets")
             try:
                 values[row] = (
                     np.nan

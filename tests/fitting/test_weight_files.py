@@ -86,8 +86,9 @@ def torch_file(file):
         (written(np.savez_compressed, w=np.zeros(7_000_000)), "too large once unpacked"),
         (save({"w": np.ones((3, 3, 3))}), r"shape \(3, 3, 3\)"),
         (written(np.savetxt, np.where(W[2, 3] == W, np.nan, W)), "line 3: 'nan' is missing"),
+        (b"1,2,3,4,5,6,7,8,9,10\n5,2,3,4,5,6,7,8,9,10\n3,(0.5),3,4,5,6,7,8,9,10", "meant as negative"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_file_is_refused(data, message):
     with pytest.raises(ps.Refusal, match=message):

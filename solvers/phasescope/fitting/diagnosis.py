@@ -18,7 +18,7 @@ from phasescope.evolution.solution import optimal, pruned_risk, solve
 from phasescope.evolution.solver.points import denoised
 from phasescope.evolution.spectra import spectrum
 from phasescope.fitting.fit import ENDS, REJECT_BELOW, UNITS, Fit
-from phasescope.fitting.likelihood import ZERO, Draws, Likelihood
+from phasescope.fitting.likelihood import NOISE_SLACK, ZERO, Draws, Likelihood
 from phasescope.networks import Network
 from phasescope.numerics.round_off import without_round_off
 from phasescope.settings import Floats, Number, Refusal, quote
@@ -244,7 +244,7 @@ def _in_given_units(
     risk = draws.risk * draws.scale**2 * np.exp(rng.normal(0, np.sqrt(_RISK_SLACK**2 + 2 / free)))
     return {
         "gamma": draws.gamma,
-        "noise": draws.noise * draws.scale**2,
+        "noise": draws.noise * draws.scale**2 * np.random.default_rng(1).lognormal(0, NOISE_SLACK, risk.size),
         "scale": draws.scale,
         "weight_decay": draws.weight_decay * draws.scale if decay is None else np.array([decay]),
         "risk": risk,

@@ -29,7 +29,7 @@ ZERO = 1e-5
 # How closely trained networks follow the theory.
 _VALUE_SLACK = 0.01  # of each group of values, in units of δ
 _CUTOFF_SLACK = 0.01  # of the second state equation: of b, in units of δ + b
-_NOISE_SLACK = 0.03  # of the first: of Δ, in units of a·δ²
+NOISE_SLACK = 0.03  # of the first: of Δ, in units of a·δ²
 
 _TRIALS = 12  # pairs (A, b) for each (γ, δ)
 
@@ -155,7 +155,7 @@ class Likelihood:
         at: Any = Denoised._make(np.moveaxis(np.array(fields), 2, 0))
         share = 1 - self.network.kappa * at.risk / self.a  # of a·δ², that Δ makes up
         noise = share * self.a * delta**2
-        misfit = (np.minimum(share, 0) ** 2 + np.maximum(noise / NOISE.high - 1, 0) ** 2) / _NOISE_SLACK**2
+        misfit = (np.minimum(share, 0) ** 2 + np.maximum(noise / NOISE.high - 1, 0) ** 2) / NOISE_SLACK**2
 
         # The cutoff that λ calls for, with D taken as linear in b. An unknown λ is at least 0.
         decay, fall = (self.weight_decay or 0) * inverse, np.maximum(-at.freedom_b, 1e-9) / delta
