@@ -166,14 +166,11 @@ def fit_curve(
     def residuals(fitted: Floats) -> Floats:
         return (curve.log_risk(fitted, sizes) - logs) / spread
 
+    def descend(start: Floats) -> Any:
+        return least_squares(residuals, start, bounds=box, diff_step=1e-5, ftol=1e-5, max_nfev=30)
+
     rng, box = np.random.default_rng(0), _box(curve, sizes, logs)
-    minima = sorted(
-        (
-            least_squares(residuals, start, bounds=box, diff_step=1e-5, ftol=1e-5, max_nfev=30)
-            for start in _starts(curve, box, sizes, logs, spread, rng)
-        ),
-        key=lambda found: found.cost,
-    )
+    minima = sorted(map(descend, _starts(curve, box, sizes, logs, spread, rng)), key=lambda each: each.cost)
     best, spare = minima[0], sizes.size - box.shape[1]
     # Points that scatter more than their errors say widen the intervals in proportion.
     excess = max(1.0, 2 * best.cost / spare)
@@ -185,6 +182,9 @@ def fit_curve(
         return np.array([-np.sum(residuals(point) ** 2) / (2 * excess) for point in points]), points
 
     others = explore(weigh, box, starts, (7, 10), 300 // best.x.size, rng)
+    # Where many settings fit equally well, one in their middle extrapolates better than one at an edge.
+    middle = descend(np.median(others, axis=0))
+    best = middle if middle.cost < best.cost + 0.01 else best
     misses = best.fun * spread
     allowed = np.hypot(np.nan_to_num(errors, nan=_MOST_UNSTATED), theory)
     adequate = bool(chdtrc(spare, np.sum((misses / allowed) ** 2)) >= REJECT_BELOW)
