@@ -25,7 +25,7 @@ from phasescope_app.dashboard.frames import Frame
 from phasescope_app.dashboard.session import Session
 from phasescope_app.dashboard.state import MAX_TEXT
 from phasescope_app.dashboard.uploads import Preview
-from phasescope_app.page import Button, Control, Experiment, Group, Player, Remark, Upload
+from phasescope_app.page import Button, Control, Experiment, Group, Player, Remark, Upload, Values
 from phasescope_app.settings import Several
 
 Post = Callable[..., None]
@@ -188,10 +188,10 @@ class Controls:
         # A browser opens its file chooser only in answer to a click, so this cannot go by way of the server.
         chooser.js_on_click(args={"detail": {"kind": "file", "name": name}, "figure": None}, code=REPORT)
         report, menus = text(f"remark preview {name}-preview"), box("menus", sheet="controls")
-        shown: Preview | None = None
+        built: object = None  # what the menus are for; they stay while it does, so that typing is not lost
 
         def follow(frame: Frame) -> None:
-            nonlocal shown
+            nonlocal built
             arriving, file = session.arriving.get(name), session.files.get(name)
             if arriving is None:
                 progress = ""
@@ -202,18 +202,28 @@ class Controls:
                     else f"{arriving.received / arriving.size:.0%}"
                 )
             update(chooser, styles={"--estimate": f'"{progress}"'})
-            if file is not None and file.preview is not shown:
-                shown = file.preview
-                report.object = _preview_html(file.name, shown)
-                arrange(menus, [self._column_menu(name, choice, shown) for choice in shown.menus])
+            if file is not None:
+                update(report, object=_preview_html(file.name, file.preview))
+                if built != (file, file.preview.menus):
+                    built = file, file.preview.menus
+                    arrange(menus, [self._file_menu(name, each, file.chosen) for each in file.preview.menus])
 
         self._followers.append(follow)
         label = text("", f'<span title="{escape(upload.help)}">{typeset(upload.label)}</span>')
-        return box("upload", label, chooser, report, menus, self.make(upload.switch), sheet="controls")
+        example = partial(self._post, "example", name=name)
+        offers = [button(f"action example-{name}", "Try an example", example)] if upload.example else []
+        parts = label, chooser, *offers, report, menus, self.make(upload.switch)
+        return box(f"upload drop-{name}", *parts, sheet="controls")
 
-    def _column_menu(self, name: str, choice: Choice, preview: Preview) -> pn.widgets.Select:
-        widget = _select(choice, f"for-{choice.name}")
-        widget.value = preview.chosen.get(choice.name, choice.default)
+    def _file_menu(self, name: str, choice: Setting, chosen: Values) -> Any:
+        """A menu of a file, or a field for a number that its fit needs."""
+        widget: Any
+        if isinstance(choice, Choice):
+            widget = _select(choice, f"for-{choice.name}")
+        else:
+            classes = styled("widgets", f"field for-{name}_{choice.name}")
+            widget = pn.widgets.TextInput(label=choice.label, max_length=40, **classes)
+        widget.value = chosen.get(choice.name, choice.default or "")
         self._watch(widget, lambda event: self._post("choose", name=name, menu=choice.name, answer=event.new))
         return widget
 
@@ -243,7 +253,7 @@ def _select(choice: Choice, classes: str) -> pn.widgets.Select:
 
 
 def _preview_html(name: str, preview: Preview) -> str:
-    header, *rows = preview.rows
+    header, *rows = preview.rows or [[]]
     lines = ["".join(f"<th>{escape(cell)}</th>" for cell in header)]
     lines += ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows]
     table = "".join(f"<tr>{line}</tr>" for line in lines)

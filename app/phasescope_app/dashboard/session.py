@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import parse_qs
 
-from phasescope.settings import Refusal
+from phasescope.settings import Choice, Refusal
 from phasescope_app import caches
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.dashboard.frames import Frame, frame_of, views_of
 from phasescope_app.dashboard.state import MAX_TEXT, State
-from phasescope_app.dashboard.uploads import READING, File
+from phasescope_app.dashboard.uploads import FITTING, READING, File
 from phasescope_app.jobs import Simulations
 from phasescope_app.jobs.simulations import DONE
 from phasescope_app.page import Button, Experiment, Page, Player, Scene, Upload, Values
@@ -262,7 +262,7 @@ class Session:
             arriving = self.arriving[name]
             arriving.add(offset, base64.b64decode(chunk))
             if arriving.received == arriving.size:
-                READING.submit(self._read, self.page, upload, arriving, {})
+                self._submit(upload, arriving)
             return arriving.received < arriving.size
         self._drop(self.arriving, name)
         return False
@@ -271,15 +271,32 @@ class Session:
         """Read a file again, with another answer in one of its menus."""
         file = self.files[name]
         choice = {each.name: each for each in file.preview.menus}[menu]
-        chosen = {**file.preview.chosen, menu: choice.check(answer)}
-        file.preview = replace(file.preview, chosen=chosen)
+        answer = choice.check(answer) if isinstance(choice, Choice) else answer.strip()
+        file.chosen = {**file.chosen, menu: answer}
         self.arriving.setdefault(name, file)
-        READING.submit(self._read, self.page, self._control(Upload, name), file, chosen)
+        self._submit(self._control(Upload, name), file)
+
+    def _on_example(self, name: str) -> None:
+        """Take an upload's example as if the visitor had chosen it."""
+        upload = self._control(Upload, name)
+        content = upload.example.content
+        self._drop(self.arriving, name)
+        self.arriving[name] = file = File(upload.example.name, len(content))
+        file.add(0, content)
+        file.chosen = upload.example.choices
+        self._submit(upload, file)
+
+    def _submit(self, upload: Upload, file: File) -> None:
+        (FITTING if upload.fit else READING).submit(self._read, self.page, upload, file, file.chosen)
 
     def _read(self, page: Page, upload: Upload, file: File, chosen: Values) -> None:
-        """In the reading thread. Until a file gives something to draw, the last one stays in use."""
-        name = upload.name
-        if self._closed or file not in (self.arriving.get(name), self.files.get(name)):
+        """In the reading thread. Until a file gives something to draw, the last one stays in use.
+
+        A fit does not stay, as it would be taken for that of the new file or answers.
+        """
+        name, uploaded = upload.name, None
+        wanted = file in (self.arriving.get(name), self.files.get(name)) and chosen is file.chosen
+        if self._closed or not wanted:
             return
         with self._reporting(name):
             uploaded = file.read(upload, chosen)
@@ -293,10 +310,15 @@ class Session:
                     )
                 if replaced:
                     caches.clear()
-        if file.preview.rows and self.files.get(name) is not file:
+        if upload.fit and uploaded is None and file.preview.sentence:
+            with self._lock:
+                self.states[page].change({upload.switch.name: False})
+                self._uploaded = {other: each for other, each in self._uploaded.items() if other != name}
+                caches.clear()
+        if file.preview.sentence and self.files.get(name) is not file:
             self._drop(self.files, name)
             self.files[name] = file
-        if self.arriving.get(name) is file:
+        if self.arriving.get(name) is file and chosen is file.chosen:
             self._drop(self.arriving, name)
         if self._closed:
             self.close()

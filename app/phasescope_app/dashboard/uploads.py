@@ -6,12 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from phasescope.readers import MAX_BYTES, read_table
-from phasescope.settings import Choice, Refusal, quote
+from phasescope.readers import MAX_BYTES, Table
+from phasescope.settings import Refusal, Setting, quote
 from phasescope_app.page import Upload
 
 READING = ThreadPoolExecutor(max_workers=1, thread_name_prefix="uploads")
 """Reading a file takes many times its size in memory, so a process reads one at a time."""
+
+FITTING = ThreadPoolExecutor(max_workers=1, thread_name_prefix="fits")
+"""A fit takes seconds, so the files that are fitted wait only for each other."""
 
 MAX_TOTAL = 4 * MAX_BYTES
 """The bytes that all the visitors of a process may hold together."""
@@ -24,11 +27,10 @@ _held: set["File"] = set()
 
 @dataclass(frozen=True)
 class Preview:
-    """What the page shows of a file: the first `rows` under a header, and the `menus` with their answers."""
+    """What the page shows of a file: the first `rows` under a header, the `menus`, and a sentence."""
 
     rows: list[list[str]] = field(default_factory=list)
-    menus: tuple[Choice, ...] = ()
-    chosen: Mapping[str, Any] = field(default_factory=dict)
+    menus: tuple[Setting, ...] = ()
     sentence: str = ""
 
 
@@ -36,11 +38,13 @@ class File:
     """A file that counts towards `MAX_TOTAL` from its first chunk until `release`.
 
     Only its bytes are held. Its table is far larger, so it is read again when a menu changes.
+    `chosen` holds the latest answers, and is replaced as a whole.
     """
 
     def __init__(self, name: str, size: int) -> None:
         self.name, self.size = name[:200], size
         self.preview = Preview()
+        self.chosen: Mapping[str, Any] = {}
         self._content = bytearray()
         if not 0 <= size <= MAX_BYTES:
             raise Refusal(f"{quote(name)} is larger than the limit of {MAX_BYTES // 10**6} MB.")
@@ -63,15 +67,16 @@ class File:
 
     def read(self, upload: Upload, chosen: Mapping[str, Any]) -> Any:
         """What the page makes of the file. If only that is refused, the preview still offers its menus."""
-        table = read_table(bytes(self._content), self.name)
-        rows = [[cell[:40] for cell in row[:_COLUMNS]] for row in (table.columns, *table.head(_ROWS))]
-        menus = upload.choices(table, chosen)
+        table = upload.open(bytes(self._content), self.name)
+        top = (table.columns, *table.head(_ROWS)) if isinstance(table, Table) else ()
+        rows = [[cell[:40] for cell in row[:_COLUMNS]] for row in top]
+        menus = (*upload.fields, *upload.choices(table, chosen))
         try:
             uploaded = upload.read(table, chosen)
         except Refusal as refusal:
-            self.preview = Preview(rows, menus, chosen, str(refusal))
+            self.preview = Preview(rows, menus, str(refusal))
             raise
-        self.preview = Preview(rows, menus, chosen, uploaded.sentence)
+        self.preview = Preview(rows, menus, uploaded.sentence)
         return uploaded
 
     def release(self) -> None:

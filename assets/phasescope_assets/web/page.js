@@ -176,8 +176,22 @@ export function render({model, el}) {
   let sending = Promise.resolve()
   function chooseFile(name) {
     const input = Object.assign(document.createElement("input"), {type: "file"})
-    input.onchange = () => sending = sending.then(() => upload(name, input.files[0])).catch(console.error)
+    input.onchange = () => send(name, input.files[0])
     input.click()
+  }
+
+  function send(name, file) {
+    sending = sending.then(() => upload(name, file)).catch(console.error)
+  }
+
+  // A file can also be dropped on its chooser's box.
+  for (const type of ["dragover", "drop"]) {
+    root.addEventListener(type, event => {
+      const name = event.composedPath().map(each => /\bdrop-(\w+)/.exec(each.className)?.[1]).find(Boolean)
+      if (!name || !event.dataTransfer.types.includes("Files")) return
+      event.preventDefault()
+      if (type == "drop") send(name, event.dataTransfer.files[0])
+    })
   }
 
   async function upload(name, file) {

@@ -3,7 +3,7 @@
 from html import escape
 
 from phasescope.fitting.wording import about_curve, about_weights, advice
-from phasescope_app.charts.caption import typeset
+from phasescope_app.charts.markup import typeset
 from phasescope_app.page import Button, Group, Remark, Scene, View
 from phasescope_app.pages.shallow.your_network import curve, weights
 
@@ -22,10 +22,10 @@ def shown(scene: Scene) -> bool:
 def summary(scene: Scene) -> str:
     parts = []
     if file := weights.UPLOAD.of(scene):
-        parts.append(("Weights", f"{about_weights(file.content)} {advice(file.content)}"))
+        parts.append((file.name, f"{about_weights(file.content)} {advice(file.content)}"))
     if file := curve.UPLOAD.of(scene):
-        parts.append(("Curve", about_curve(file.content.fit)))
-    return "".join(f"<p><b>{escape(name)}.</b> {typeset(text)}</p>" for name, text in parts) or _INVITATION
+        parts.append((file.name, about_curve(file.content.fit)))
+    return "".join(f"<p><b>{escape(name)}:</b> {typeset(text)}</p>" for name, text in parts) or _INVITATION
 
 
 def unused(scene: Scene) -> list[str]:
