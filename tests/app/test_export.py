@@ -23,6 +23,7 @@ from phasescope_app.export.figure import Plot
 from phasescope_app.export.tables import joined, table_of
 from phasescope_app.page import Scene, Upload
 from phasescope_app.pages import PAGES
+from phasescope_app.pages.shallow.your_network import curve, weights
 from phasescope_app.stored import Stored
 
 SHALLOW = PAGES["shallow"]
@@ -83,7 +84,11 @@ def reproduce(page, view, scene):
 def test_copied_code_reproduces_every_view(page, view, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     scene = scene_of(page, **TYPED[page.name])
-    if view.chart(scene).empty:  # it shows only stored simulations
+    if upload := {"weights_fit": weights.UPLOAD, "curve_fit": curve.UPLOAD}.get(view.name):
+        (path := tmp_path / upload.example.name).write_bytes(upload.example.content)
+        files = {upload.name: upload.read(path, upload.example.choices)}
+        scene = scene_of(page, files, **{upload.switch.name: "true"})
+    elif view.chart(scene).empty:  # it shows only stored simulations
         scene = scene_of(page, alpha="3")
     reproduce(page, view, scene)
 
@@ -106,7 +111,7 @@ def test_copied_code_names_a_file_for_each_upload_in_use(typed, tmp_path, monkey
     (tmp_path / "runs.csv").write_text(
         "model,n,loss,val_loss\na,1e3,1,0.5\na,1e4,1,0.06\nb,1e3,1,2\nb,1e4,1,1\n"
     )
-    spectrum, points = SHALLOW.controls(Upload)
+    spectrum, points, *_ = SHALLOW.controls(Upload)
     files = {
         "spectrum": spectrum.read(read_table("my target.txt")),
         "points": points.read(read_table("runs.csv"), {"risk": "val_loss", "n": "auto"}),

@@ -92,6 +92,7 @@ def test_an_almost_exact_network_is_fitted_to_its_last_digits():
     fit = ps.diagnose(values, n)
     assert risk < 1e-9
     assert (fit.phase, fit.risk / risk) == ("III", pytest.approx(1, abs=0.1))
+    assert "may be smaller still" in ps.diagnose(1 / np.arange(1, 21), 10_000).caveat
 
 
 def test_a_narrow_matrix_is_fitted_with_the_theory_of_its_width():

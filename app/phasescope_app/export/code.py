@@ -19,7 +19,7 @@ def changes(page: Page, view: View, scene: Scene) -> dict[str, Any]:
     files: dict[str, Any] = {}
     for upload in page.controls(Upload):
         for holder in scene, *(scene.but(**dict(pin)) for pin in scene.pins):
-            if arguments := upload.arguments(holder):
+            if upload.switch.name not in unused and (arguments := upload.arguments(holder)):
                 files |= arguments
                 implied[upload.switch.name] = True
     return {name: value for name, value in values.items() if value != implied[name]} | files

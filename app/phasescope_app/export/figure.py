@@ -116,7 +116,7 @@ class Figure:
             if name not in unused
         }
         for upload in self.page.controls(Upload):
-            settings |= upload.arguments(scene)
+            settings |= {} if upload.switch.name in unused else upload.arguments(scene)
         return settings
 
     def sources(self) -> list[str]:

@@ -186,7 +186,7 @@ export function render({model, el}) {
 
   // A file can also be dropped on its chooser's box.
   for (const type of ["dragover", "drop"]) {
-    root.addEventListener(type, event => {
+    listen(root, type, event => {
       const name = event.composedPath().map(each => /\bdrop-(\w+)/.exec(each.className)?.[1]).find(Boolean)
       if (!name || !event.dataTransfer.types.includes("Files")) return
       event.preventDefault()

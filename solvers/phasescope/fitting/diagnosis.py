@@ -14,11 +14,11 @@ from phasescope.evolution.decomposition import decompose
 from phasescope.evolution.phases import PHASES
 from phasescope.evolution.problem import Problem
 from phasescope.evolution.settings import N_EFF, NOISE, WEIGHT_DECAY, D
-from phasescope.evolution.solution import optimal, pruned_risk, solve
+from phasescope.evolution.solution import Solution, optimal, pruned_risk, solve
 from phasescope.evolution.solver.points import denoised
 from phasescope.evolution.spectra import spectrum
 from phasescope.fitting.fit import ENDS, REJECT_BELOW, UNITS, Fit
-from phasescope.fitting.likelihood import NOISE_SLACK, ZERO, Draws, Likelihood
+from phasescope.fitting.likelihood import LEAST_NOISE, NOISE_SLACK, ZERO, Draws, Likelihood
 from phasescope.networks import Network
 from phasescope.numerics.round_off import without_round_off
 from phasescope.settings import Floats, Number, Refusal, quote
@@ -149,7 +149,7 @@ def diagnose(
     given |= {"problem": problem, "fitted": scale * spectrum(problem, *point).ranked(np.arange(base.d) + 1)}
     if likelihood.chance(draws.misfit.min()) < REJECT_BELOW:
         unless = " with this weight decay" * (decay is not None)
-        return _rejected(f"No power-law target{unless} gives this spectrum on {n:,.6g} samples.", **given)
+        return _rejected(f"No power-law target{unless} gives this spectrum on {n:,.0f} samples.", **given)
     if np.quantile(draws.delta, ENDS[1]) > math.sqrt(base.d):
         return _rejected("No eigenvalue stands out from the noise, so the target leaves no trace.", **given)
 
@@ -160,7 +160,7 @@ def diagnose(
         noise=problem.noise * scale**2,
         scale=scale,
         weight_decay=point[1] * scale if decay is None else decay,
-        caveat=_caveat(model, n_eff, solution.qualitative),
+        caveat=_caveat(solution),
         _draws=_in_given_units(base, draws, n_eff, units, decay, rng),
         phase=solution.phase,
         **{name: getattr(parts, name) * scale**2 for name in ("risk", *_PARTS)},
@@ -268,8 +268,11 @@ def _advice(problem: Problem, point: tuple[float, float, int], scale: float, ris
     }
 
 
-def _caveat(model: Network, n_eff: float, qualitative: bool) -> str:
-    if n_eff >= model.reliable_from and not qualitative:
+def _caveat(solution: Solution) -> str:
+    model, qualitative = solution.problem.model, solution.qualitative
+    if solution.delta < 2 * LEAST_NOISE * solution.problem.target.at(1):
+        return "The spectrum is a power law to its last digits, so the risk and Δ may be smaller still."
+    if solution.n_eff >= model.reliable_from and not qualitative:
         return ""
     where = "On the peak of a narrow network" if qualitative else f"Below n_eff = {model.reliable_from:g}"
     return f"{where}, trained networks leave the theory, so the intervals are too narrow."

@@ -26,6 +26,9 @@ from phasescope.settings import Floats
 ZERO = 1e-5
 """Values below this share of the largest are only known to be small: optimisers and rounding leave them."""
 
+LEAST_NOISE = 1e-7
+"""The smallest δ that is searched, as a share of the largest target value."""
+
 # How closely trained networks follow the theory.
 _VALUE_SLACK = 0.01  # of each group of values, in units of δ
 _CUTOFF_SLACK = 0.01  # of the second state equation: of b, in units of δ + b
@@ -106,7 +109,7 @@ class Likelihood:
     def draws(self, rng: np.random.Generator, near: Draws | None = None) -> Draws:
         """The posterior, for a prior that is flat in ln γ, ln δ, ln A and b."""
         largest = math.sqrt(self.values.size)
-        box = np.log([[GAMMAS[0], 1e-7 * largest], [GAMMAS[1], 2 * largest]])
+        box = np.log([[GAMMAS[0], LEAST_NOISE * largest], [GAMMAS[1], 2 * largest]])
         start = box.mean(axis=0), np.diag(np.ptp(box, axis=0) / 3) ** 2
         if near is not None:
             points = np.log([near.gamma, near.delta])

@@ -65,7 +65,7 @@ def _settings(fit: Fit) -> str:
 
 def _estimate(fit: Fit, name: str) -> str:
     low, high = fit.interval(name)
-    return f"{_text(getattr(fit, name))} (90 %: {_text(low)} to {_text(high)})"
+    return f"{_text(getattr(fit, name))} (90 % interval: {_text(low)} to {_text(high)})"
 
 
 def _text(value: float) -> str:

@@ -19,6 +19,7 @@ from phasescope_app.pages.shallow import (
     summary,
     training,
     width,
+    your_network,
 )
 from phasescope_app.pages.shallow import settings as own
 from phasescope_app.pages.shallow.problems import POWER_LAW, axes, setups, solution
@@ -50,6 +51,9 @@ def _unused(scene: Scene) -> list[str]:
     if not any(model.measurements[1:] for model in models):
         unused.append("measurements")
     views = SHALLOW.views_in(scene)
+    unused += your_network.unused(scene, views)
+    if all(view in your_network.VIEWS for view in views):  # a fit depends on its file alone
+        return [*unused, *(SHALLOW.settings.keys() - your_network.NAMES - {own.TAB.name})]
     if not any(view in training.VIEWS for view in views):
         unused += training.NAMES
     elif all(view in training.VIEWS for view in views):
@@ -73,9 +77,14 @@ def _on_first_tab(scene: Scene) -> bool:
     return scene.tab == own.TAB.default
 
 
+def _of_sliders(scene: Scene) -> bool:
+    """Whether the tab draws the network that the sliders describe."""
+    return scene.tab != your_network.TAB
+
+
 def _at_rest(scene: Scene) -> bool:
-    """Whether the tab is about networks that have finished training."""
-    return scene.tab != training.TAB
+    """Whether the tab draws the sliders' network once it has finished training."""
+    return _of_sliders(scene) and scene.tab != training.TAB
 
 
 def _stops(scene: Scene) -> Mapping[str, Sequence[float]]:
@@ -95,7 +104,12 @@ def _plan_curve(scene: Scene) -> Plan:
 _CURVES = {"phases": ("n_eff", "weight_decay"), "width": ("width",)}
 """The settings along which a tab draws trained networks."""
 
-_SUMMARIES = {"phases": summary.summary, "width": summary.of_width, training.TAB: training.summary}
+_SUMMARIES = {
+    "phases": summary.summary,
+    "width": summary.of_width,
+    training.TAB: training.summary,
+    your_network.TAB: your_network.summary,
+}
 """The line in words for each tab."""
 
 SHALLOW: Page = Page(
@@ -103,7 +117,9 @@ SHALLOW: Page = Page(
     path="",
     title="Shallow networks",
     groups=(
-        Group("", (own.NETWORK, N_EFF, WEIGHT_DECAY, own.WIDTH, GAMMA, NOISE, D, UNIT_POWER)),
+        Group(
+            "", (own.NETWORK, N_EFF, WEIGHT_DECAY, own.WIDTH, GAMMA, NOISE, D, UNIT_POWER), shown=_of_sliders
+        ),
         training.CONTROLS,
         Group(
             "Add to the curves",
@@ -132,7 +148,9 @@ SHALLOW: Page = Page(
                 own_data.POINTS,
                 Remark("points_scale", own_data.POINTS.remark),
             ),
+            shown=_of_sliders,
         ),
+        *your_network.GROUPS,
     ),
     views=(
         View(
@@ -179,6 +197,7 @@ SHALLOW: Page = Page(
             costly=("weight_decay",),
         ),
         *training.VIEWS,
+        *your_network.VIEWS,
     ),
     summary=lambda scene: _SUMMARIES[_tab(scene)](scene),
     pins=own.PINS,

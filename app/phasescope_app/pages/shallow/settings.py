@@ -53,7 +53,7 @@ TAB = Choice(
     label="Screen",
     help="Which plots are shown.",
     default="phases",
-    options={"phases": "Phases", "width": "Width", "training": "Training"},
+    options={"phases": "Phases", "width": "Width", "training": "Training", "yours": "Your network"},
 )
 
 SIZES = Choice(

@@ -11,6 +11,7 @@ from phasescope.fitting.diagnosis import SAMPLES
 from phasescope.fitting.fit import UNITS
 from phasescope.fitting.likelihood import ZERO
 from phasescope.fitting.weights import Tensors, Weights, open_weights
+from phasescope.fitting.wording import advice
 from phasescope.settings import Flag, Refusal
 from phasescope_app.charts.chart import Axis, Chart, Line, Mark, Markers
 from phasescope_app.page import Scene, Upload
@@ -46,10 +47,10 @@ def fit_of(scene: Scene) -> ps.Diagnosis | None:
 
 UPLOAD = Upload(
     "weights",
-    "Weights (.safetensors, .npy, .npz or CSV)",
+    "Weights (.safetensors, .npy, CSV)",
     "A quadratic network's matrix W, with a row for each hidden unit, or the eigenvalues of S.",
     Flag(name="own_weights", label="Show the fit", help="Draw the weights' spectrum and its fit."),
-    {"tensor": "Tensor", "transpose": "Rows are inputs", "column": "Column of the eigenvalues"},
+    {"tensor": "Tensor", "transpose": "Transpose", "column": "Column of the eigenvalues"},
     _menus,
     _read,
     lambda scene: sliders.units(fit_of(scene)),
@@ -58,7 +59,7 @@ UPLOAD = Upload(
     fields=(
         replace(SAMPLES, default=None),
         replace(WEIGHT_DECAY, label="Weight decay λ, if known", default=None),
-        replace(UNITS, label="Width p, for a narrow network's eigenvalues"),
+        replace(UNITS, label="Width p, for eigenvalues"),
     ),
     example=Example("example-eigenvalues.csv", {"n": "30000"}),
 )
@@ -73,7 +74,7 @@ def draw(scene: Scene) -> Chart:
     """The eigenvalues by rank, under the fit. A model that is not adequate is drawn as just the closest."""
     label = "Eigenvalue of S"
     if (fit := fit_of(scene)) is None:
-        note = "Choose a file of weights, or try the example."
+        note = "Choose a file of weights, drop one on its button, or try the example."
         return Chart(Axis("Rank", 0.85, 115), Axis(label, 0.01, 10), (), note=note)
     values, ranks = fit.eigenvalues, np.arange(1, fit.problem.d + 1)
     alive, fitted = values > ZERO * values[0], fit.fitted > ZERO * values[0]
@@ -84,6 +85,6 @@ def draw(scene: Scene) -> Chart:
     elif fitted.any():
         marks.append(Line(ranks[fitted], fit.fitted[fitted], "red", "Closest model (rejected)", "dotted"))
     zeros = int(np.count_nonzero(~alive))
-    note = f"{zeros:,} of the {values.size:,} eigenvalues are zero, or nearly so." * bool(zeros)
+    note = f"{zeros:,} of the {values.size:,} eigenvalues are zero, or nearly so. " * bool(zeros)
     y = Axis.around(label, values[alive], *(np.max(mark.y, initial=0) for mark in marks))
-    return Chart(Axis("Rank", 0.85, 1.15 * values.size), y, tuple(marks), note=note)
+    return Chart(Axis("Rank", 0.85, 1.15 * values.size), y, tuple(marks), note=(note + advice(fit)).strip())
