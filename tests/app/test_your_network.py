@@ -16,7 +16,7 @@ from phasescope_app import table
 from phasescope_app.dashboard import uploads
 from phasescope_app.dashboard.session import Session
 from phasescope_app.export import as_command
-from phasescope_app.jobs import JobQueue
+from phasescope_app.jobs import JobQueue, Limits
 from phasescope_app.pages import PAGES
 from phasescope_app.pages.shallow.your_network import curve, weights
 from phasescope_app.site import Site
@@ -28,7 +28,7 @@ PAGE = PAGES["shallow"]
 
 @pytest.fixture
 def site(tmp_path):
-    queue = JobQueue(store := Store(tmp_path))
+    queue = JobQueue(store := Store(tmp_path), Limits(follow_seconds=0))
     yield Site(PAGES, Stored(store), queue)
     queue.shutdown()
 
