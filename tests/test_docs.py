@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -69,3 +70,18 @@ def test_relative_links_lead_somewhere(page):
         if not target.exists() or (checks_anchor and unquote(parts.fragment) not in anchors(target)):
             broken.append(link)
     assert broken == []
+
+
+def test_the_reference_is_that_of_the_docstrings():
+    written = runpy.run_path(str(ROOT / "docs/reference.py"))["page"]()
+    assert (ROOT / "docs/reference.md").read_text(encoding="utf-8") == written, "run python docs/reference.py"
+
+
+def test_the_map_of_the_code_names_every_package_and_nothing_else():
+    text = (ROOT / "docs/code.md").read_text(encoding="utf-8")
+    sources = [*ROOT.glob("solvers/**/*.py"), *ROOT.glob("app/**/*.py"), *ROOT.glob("tests/**/*.py")]
+    paths = [path.relative_to(ROOT).as_posix() for path in sources]
+    for name in re.findall(r"`([\w/]+(?:\.py|/))`", text):
+        assert (ROOT / name).exists() or any(f"/{name}" in f"/{path}" for path in paths), name
+    for package in (*ROOT.glob("solvers/*/*/__init__.py"), *ROOT.glob("app/*/*/__init__.py")):
+        assert f"`{package.parent.name}/`" in text
