@@ -19,7 +19,9 @@ with tempfile.TemporaryDirectory() as folder, Server(folder) as server, sync_pla
     frames = []
     for n_eff in np.geomspace(0.3, 1e4, 28):
         visitor.set("n_eff", f"{float(f'{n_eff:.2g}'):g}")
-        frames.append(Image.open(io.BytesIO(visitor.page.screenshot())).convert("RGB").resize((911, 512), Image.LANCZOS))
+        frames.append(
+            Image.open(io.BytesIO(visitor.page.screenshot())).convert("RGB").resize((911, 512), Image.LANCZOS)
+        )
 
 palette = frames[10].quantize(128)
 first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)

@@ -11,8 +11,8 @@ import phasescope_app
 PATH = Path(__file__).with_suffix(".md")
 HEAD = """# Reference
 
-Every public name, with the first paragraph of its docstring. `help()` on a name adds the equations, the arguments and
-an example. `python docs/reference.py` writes this page.
+Every public name, with the first paragraph of its docstring. `help()` on a name adds the equations, the
+arguments and an example. `python docs/reference.py` writes this page.
 """
 
 
@@ -41,7 +41,10 @@ def summary(member) -> str:
 
 def section(module) -> str:
     public = {name: getattr(module, name) for name in sorted(module.__all__, key=str.lower)}
-    calls, results = ["| call | what it gives |", "|---|---|"], ["| class | what it is | members |", "|---|---|---|"]
+    calls, results = (
+        ["| call | what it gives |", "|---|---|"],
+        ["| class | what it is | members |", "|---|---|---|"],
+    )
     for name, member in public.items():
         if inspect.isfunction(member):
             calls.append(f"| `{name}{signature(member)}` | {summary(member)} |")

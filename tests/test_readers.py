@@ -10,9 +10,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import phasescope as ps
-from phasescope import Problem, readers, tables
+from phasescope import Problem
 from phasescope.numerics.round_off import as_written
-from phasescope.readers import Question, read_points, read_spectrum, read_table, read_target
+from phasescope.readers import Question, loading, read_points, read_spectrum, read_table, read_target
 from phasescope.settings import Refusal
 
 FILES = Path(__file__).parent / "files"
@@ -390,9 +390,8 @@ def test_a_bad_answer_is_refused(answers, message):
         read_points(FRAME, **answers)
 
 
-@pytest.mark.parametrize("module", [readers, tables])
-def test_the_examples(module):
-    failed, tried = doctest.testmod(module)
+def test_the_example_of_read_table():
+    failed, tried = doctest.testmod(loading)
     assert (failed, tried > 0) == (0, True)
 
 

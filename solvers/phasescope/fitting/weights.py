@@ -14,9 +14,9 @@ import pandas as pd
 import safetensors
 
 from phasescope.evolution.settings import D
-from phasescope.readers import Column, Question, read_target, starts_with_index
+from phasescope.readers import Question, Table, read_table, read_target
+from phasescope.readers.columns import Column, starts_with_index
 from phasescope.settings import Floats, Refusal, quote
-from phasescope.tables import Table, read_table
 
 MAX_BYTES = 10**9
 _FLOATS = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
