@@ -150,6 +150,35 @@ async def jobs(server):
     leave([lecturer, student])
 
 
+async def training(server):
+    """Play moves the time slider as a hand would."""
+    for seed, worker in (1, "a new"), (2, "a waiting"):
+        client = await Client.open(server.url, f"tab=training&d=40&seed={seed}")
+        start = time.perf_counter()
+        await client.ask({"kind": "play", "name": "moment"})
+        while "this run" not in client.text("summary"):
+            await asyncio.sleep(HAND_SECONDS)
+            await client.ask({"kind": "slide", "name": "moment", "position": 0}, draft=True)
+        report(
+            f"Play at d = 40 to its first frame, on {worker} worker",
+            "1 s",
+            f"{time.perf_counter() - start:.2f} s",
+        )
+        delays = (await drag(client, "moment", 0, 0.25))[0]
+        report("then frames a second", "10", f"{len(delays) / DRAG_SECONDS:.0f}")
+        client.close()
+    clients = [await Client.open(server.url, "tab=training") for _ in range(CLASS)]
+    before = sum(family(server)[0].cpu_times()[:2])
+    plays = (drag(client, "moment", at / 40, at / 40 + 0.25) for at, client in enumerate(clients))
+    counts = [len(delays) for delays, _, _ in await asyncio.gather(*plays)]
+    cost = 1e3 * (sum(family(server)[0].cpu_times()[:2]) - before) / (sum(counts) + 2 * CLASS)
+    measured = (
+        f"{statistics.median(counts) / DRAG_SECONDS:.1f} each, at {cost:.1f} ms of the server's CPU a frame"
+    )
+    report(f"{CLASS} play a shipped run: frames a second", "usable", measured)
+    leave(clients)
+
+
 def start_to_page(server, what, target):
     from playwright.sync_api import sync_playwright
 
@@ -171,7 +200,7 @@ def start_to_page(server, what, target):
                 process.terminate()
 
 
-PARTS = {part.__name__: part for part in (arrivals, drags, pages, memory, jobs)}
+PARTS = {part.__name__: part for part in (arrivals, drags, pages, memory, jobs, training)}
 
 
 def main():

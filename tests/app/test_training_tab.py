@@ -89,7 +89,7 @@ def test_scrubbing_moves_only_the_cursor():
     for view in training.VIEWS:
         early, late = (view.chart(scene.but(moment=moment)) for moment in (0.3, 30))
         assert early.marks is late.marks
-        assert early.cursor[-1].y[0] < 0.5 * late.cursor[-1].y[0] or view.name == "risk_time"
+        assert abs(np.log(early.cursor[-1].y[0] / late.cursor[-1].y[0])) > 1
     assert SHALLOW.land(scene, training.VIEWS[0], 3.01234, 1) == {"moment": 3.01}
 
 

@@ -24,14 +24,14 @@ def risk(scene: Scene) -> Chart:
     chart, run, at = _still(scene, _risk)
     if run is None:
         return chart
-    return _with_cursor(chart, run, at, {"blue": run.risk[at], "orange": run.train_error[at]})
+    return _with_cursor(chart, run, at, np.array([run.risk[at], run.train_error[at]]))
 
 
 def values(scene: Scene) -> Chart:
     chart, run, at = _still(scene, _values)
     if run is None:
         return chart
-    return _with_cursor(chart, run, at, dict(zip(_COLOURS, run.eigenvalues[at], strict=False)))
+    return _with_cursor(chart, run, at, run.eigenvalues[at, : len(_COLOURS)])
 
 
 def ranks(scene: Scene) -> Chart:
@@ -54,11 +54,12 @@ def _still(scene: Scene, draw: Callable[..., Chart]) -> tuple[Chart, ps.Trajecto
     return draw(task, run, len(setups(scene)) > 1), run, frame_of(scene, run) if run else 0
 
 
-def _with_cursor(chart: Chart, run: ps.Trajectory, at: int, heights: dict[str, float]) -> Chart:
+def _with_cursor(chart: Chart, run: ps.Trajectory, at: int, heights: Floats) -> Chart:
+    """The dots share one style, since each style is a message of its own in every frame."""
     now = run.time[at]
     line = Line([now, now], [chart.y.low, chart.y.high], "ink", width=0.8, alpha=0.5)
-    dots = (Markers([now], [height], colour, size=8) for colour, height in heights.items())
-    return replace(chart, cursor=(line, *dots))
+    dots = Markers(np.full(heights.size, now), heights, "ink", size=7, fill="paper")
+    return replace(chart, cursor=(line, dots))
 
 
 @cached(32)
