@@ -20,7 +20,7 @@ from phasescope.networks.sampling import generator
 from phasescope.settings import Floats, Refusal, check_fields, declared, number_text, settings_of
 from phasescope.simulation.campaign import run_campaign
 from phasescope.simulation.settings import TRAINED_WIDTH
-from phasescope.simulation.shallow import check_cost
+from phasescope.simulation.shallow import check_cost, whole_samples
 from phasescope.simulation.store import Store
 from phasescope.simulation.task import Cost, Key, Layout, Record, preview
 
@@ -63,8 +63,7 @@ class Descent:
 
     @property
     def samples(self) -> int:
-        """The number of samples n, rounded as in a simulation."""
-        return max(1, round(float(self.problem.samples(self.n_eff))))
+        return whole_samples(self.problem, self.n_eff)
 
     @property
     def units(self) -> int:

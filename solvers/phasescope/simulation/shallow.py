@@ -35,6 +35,10 @@ class ConvergenceWarning(UserWarning):
     """Some seeds missed the tolerance, and are left out of the mean."""
 
 
+def whole_samples(problem: Problem, n_eff: float) -> int:
+    return max(1, round(float(problem.samples(n_eff))))
+
+
 def check_cost(cost: Cost, subject: str, advice: str, *, local: bool = True) -> None:
     """Refuse what would take too long or, if `local`, more memory than this machine has."""
     memory = psutil.virtual_memory().total
@@ -77,7 +81,7 @@ class Training:
     @property
     def samples(self) -> int:
         """The number of samples n that is trained on."""
-        return max(1, round(float(self.problem.samples(self.n_eff))))
+        return whole_samples(self.problem, self.n_eff)
 
     @property
     def units(self) -> int:
