@@ -48,7 +48,8 @@ def _first_order(loss: NetworkLoss | GaussianLoss, weight_decay: float, toleranc
     if isinstance(loss, NetworkLoss) and streams(d, n) and high_rank:
         return streaming.train(loss, origin, weight_decay, tolerance)
     # With few samples and a weak penalty, the minimum is often not unique. Newton's method then chooses one.
-    if n < 4 * d and penalty < 0.02 * spectrum[-1]:
+    # On a tiny problem its steps cost little more than the others, so it takes over sooner.
+    if n < 4 * d and penalty < (0.1 if n < 64 else 0.02) * spectrum[-1]:
         return None
     # Far below the interpolation threshold, a tiny penalty leaves the factor's steps badly conditioned.
     if n < max(7 * d, 0.1 * d**2) and penalty < 0.015 * math.sqrt(origin.loss):
