@@ -104,6 +104,13 @@ async def job_cost(server, seeds):
     return sum(process.cpu_times()[:2]) - before
 
 
+async def watch(client):
+    """Ask for a job's progress as often as a browser does."""
+    while True:
+        await client.ask({"kind": "refresh"})
+        await asyncio.sleep(0.3)
+
+
 async def served(server, stored):
     await job_cost(server, 100)  # the workers start
     small, large = await job_cost(server, 1000), await job_cost(server, 5000)
@@ -117,6 +124,7 @@ async def served(server, stored):
         runner = await Client.open(server.url, link)
         await runner.simulate()
         await runner.wait_for_job(lambda job: job["fraction"] > 0)
+        watching = asyncio.create_task(watch(runner))
         busy = await frames(visitors[0])
         measured = f"{1e3 * busy:.1f} ms against {1e3 * idle:.1f} ms: {busy / idle:.2f}×"
         report(f"{stored}: a frame during a job on {where}, against an idle one", "at most 2×", measured)
@@ -124,7 +132,8 @@ async def served(server, stored):
         slowest = max(await asyncio.gather(*map(move, visitors)))
         measured = f"{slowest:.2f} s; {(await health).content.decode().strip()}"
         report(f"{stored}: {CLASS} visitors move n_eff during that job; /health", "ok", measured)
-        assert (await runner.ask({"kind": "refresh"})).job["running"]
+        assert runner.job["running"]
+        assert watching.cancel()
         runner.close()
     for visitor in visitors:
         visitor.close()
