@@ -120,7 +120,9 @@ async def served(server, stored):
     visitors = [await Client.open(server.url, LINK) for _ in range(CLASS)]
     idle = await frames(visitors[0])
     for where, weight_decay in ("another curve", 0.5), ("the curve in view", 1):
-        link = f"network=diagonal&weight_decay={weight_decay}&n_eff=1001&seeds=100000"
+        link = (
+            f"network=diagonal&weight_decay={weight_decay}&n_eff=10001&seeds=5000"  # the largest job allowed
+        )
         runner = await Client.open(server.url, link)
         await runner.simulate()
         await runner.wait_for_job(lambda job: job["fraction"] > 0)
@@ -149,9 +151,7 @@ def main():
         alone(Path(folder))
     for seeds in POINTS * SEEDS_PER_POINT, options.seeds:
         with tempfile.TemporaryDirectory() as folder:
-            server = Server(
-                folder, "--job-runs", "100000", "--job-seconds", "100000", "--follow-seconds", "0"
-            )
+            server = Server(folder, "--job-seconds", "100000", "--follow-seconds", "0")
             fill(server.cache, seeds, options.unmerged)
             start = time.perf_counter()
             with server:
