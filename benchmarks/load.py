@@ -1,7 +1,7 @@
 """Load a real server with scripted visitors, on loopback. Run: python benchmarks/load.py [serve's options]
 
-The visitors share the machine with the server. `--only drags,memory` runs some of the parts, and
-`--only first` times a first start, with no kernels on disk.
+The visitors share the machine with the server. By default it runs arrivals, drags, pages and start.
+`--only memory,jobs,training,uploads` runs the rest, and `--only first` times a start with no kernels on disk.
 """
 
 import argparse
@@ -18,11 +18,14 @@ from pathlib import Path
 import psutil
 from tornado.httpclient import AsyncHTTPClient
 
+from phasescope_app.server.pages import static_files
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browser import Server, Visitor, find_chromium
 from wire import Client
 
 CLASS = 30
+GZIP = {"Accept-Encoding": "gzip"}
 DRAG_SECONDS = 3.0
 HAND_SECONDS = 1 / 60  # a browser reports a moving slider this often
 
@@ -55,6 +58,10 @@ def family(server):
     return [process, *process.children(recursive=True)]
 
 
+def cpu_seconds(server):
+    return sum(sum(process.cpu_times()[:2]) for process in family(server))
+
+
 def megabytes(server):
     return sum(process.memory_info().rss for process in family(server)) / 1e6
 
@@ -82,27 +89,32 @@ async def drag(client, name, start, end):
 
 async def arrivals(server):
     async def arrive():
-        await AsyncHTTPClient().fetch(server.url + "static/js/bokeh.min.js")
+        for address in static_files():
+            if address.endswith(".js"):
+                await AsyncHTTPClient().fetch(server.url + address, decompress_response=False, headers=GZIP)
         return await Client.open(server.url)
 
     start = time.perf_counter()
+    busy = cpu_seconds(server)
     clients = await asyncio.gather(*(arrive() for _ in range(CLASS)))
-    report(f"{CLASS} arrive at once: last first frame", "15 s", f"{time.perf_counter() - start:.2f} s")
+    measured = (
+        f"{time.perf_counter() - start:.1f} s; the server's CPU time {cpu_seconds(server) - busy:.1f} s"
+    )
+    report(f"{CLASS} arrive at once: last first frame", "15 s", measured)
     leave(clients)
 
 
 async def drags(server):
     """Each visitor takes a path of their own, so no frame can be shared."""
-    rng = random.Random(0)
+    rng, clients = random.Random(0), await crowd(server, CLASS)
     for name, label in ("weight_decay", "λ"), ("gamma", "γ"):
-        clients = await crowd(server, CLASS)
         paths = [(rng.uniform(0.05, 0.4), rng.uniform(0.5, 0.95)) for _ in clients]
         results = await asyncio.gather(*map(drag, clients, [name] * CLASS, *zip(*paths, strict=True)))
         delays, finals, fulls = zip(*results, strict=True)
         report(f"{CLASS} drag {label}: slider to frame", "", spread([each for own in delays for each in own]))
         report(f"{CLASS} drag {label}, all released at once: final values", "1 s", spread(finals))
-        report(f"{CLASS} drag {label}, all released at once: full frame", "", spread(fulls))
-        leave(clients)
+        report(f"{CLASS} drag {label}, all released at once: full frame", "2 s", spread(fulls))
+    leave(clients)
 
 
 async def pages(server):
@@ -116,7 +128,7 @@ async def pages(server):
     clients = await crowd(server, 100)
     delays = await asyncio.gather(*(browse(each, random.Random(seed)) for seed, each in enumerate(clients)))
     measured = f"{spread([each for own in delays for each in own])}; {megabytes(server):.0f} MB"
-    report("100 open pages, each with a change every 3 s", "usable", measured)
+    report("100 open pages, each with a change every 3 s", "1 GB", measured)
     leave(clients)
 
 
@@ -129,11 +141,11 @@ async def memory(server):
         (await Client.open(server.url, link)).close()
 
     sizes = []
-    for _ in range(5):
-        for _ in range(10):
+    for _ in range(4):
+        for _ in range(3):
             await asyncio.gather(*(visit() for _ in range(10)))
         sizes.append(f"{megabytes(server):.0f}")
-    report("memory after 100, 200 … 500 visits", "level, under 1 GB", ", ".join(sizes) + " MB")
+    report("memory after 30, 60, 90 and 120 visits", "level, under 1 GB", ", ".join(sizes) + " MB")
 
 
 async def jobs(server):
@@ -179,6 +191,24 @@ async def training(server):
     leave(clients)
 
 
+async def uploads(server):
+    """Those that the server has no room for are refused before they are sent."""
+    content = "".join(f"{rank},{rank**-1.2:.33e}\n" for rank in range(1, 10**6 + 1)).encode()
+    lecturer, *clients = await crowd(server, 9)
+    sending = asyncio.gather(*(client.upload("spectrum", content) for client in clients))
+    delays, sizes, rng = [], [megabytes(server)], random.Random(0)
+    while not sending.done():
+        delays.append(await timed(lecturer.set("weight_decay", 10 ** rng.uniform(-2, 2))))
+        sizes.append(megabytes(server))
+        await asyncio.sleep(0.2)
+    taken = sum("own_spectrum" in client.status["link"] for client in await sending)
+    measured = (
+        f"{taken} taken; {sizes[0]:.0f} MB, at most {max(sizes):.0f}; another's moves: {spread(delays)}"
+    )
+    report(f"8 upload {len(content) / 1e6:.0f} MB each at once", "no freeze", measured)
+    leave([lecturer, *clients])
+
+
 def start_to_page(server, what, target):
     from playwright.sync_api import sync_playwright
 
@@ -200,12 +230,12 @@ def start_to_page(server, what, target):
                 process.terminate()
 
 
-PARTS = {part.__name__: part for part in (arrivals, drags, pages, memory, jobs, training)}
+PARTS = {part.__name__: part for part in (arrivals, drags, pages, memory, jobs, training, uploads)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default=",".join([*PARTS, "start", "first"]))
+    parser.add_argument("--only", default="arrivals,drags,pages,start")
     arguments, options = parser.parse_known_args()
     chosen = arguments.only.split(",")
     AsyncHTTPClient.configure(None, max_clients=100)

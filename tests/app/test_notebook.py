@@ -154,7 +154,7 @@ def test_it_runs_in_jupyterlab_over_the_kernels_channel(tmp_path, chromium):
         assert visitor.download("diagram", "pdf").startswith(b"%PDF")
         run(2)
         page.wait_for_selector(f"text=read back: {n_eff} True True")
-        page.screenshot(path="/tmp/page-lab.png")
+        assert not page.locator("text=Traceback").count()
         (process,) = psutil.Process(lab.pid).children()
         listening = {each.laddr.port for each in process.net_connections() if each.status == "LISTEN"}
         assert len(listening) <= 6  # the kernel's own five channels, and the pipe for its output

@@ -10,7 +10,7 @@ from typing import Any
 
 import holoviews as hv
 
-from phasescope_app.charts.chart import Area, Chart, Label, Line, Mark, Markers
+from phasescope_app.charts.chart import Area, Label, Line, Mark, Markers
 from phasescope_app.charts.palette import resolve
 
 Style = tuple[tuple[str, Any], ...]
@@ -85,9 +85,3 @@ def _declare(mark: Mark | Label, theme: str, type_scale: float) -> tuple[type, d
 def fill_of(area: Area, theme: str = "light") -> str:
     """An area's colour and opacity as one hex code."""
     return f"{resolve(area.colour, theme)[:7]}{round(255 * area.alpha):02x}"
-
-
-def axes_options(chart: Chart) -> dict[str, Any]:
-    """The options for a chart's axes, which every backend takes."""
-    x, y = chart.x, chart.y
-    return {"logx": x.log, "logy": y.log, "xlim": (x.low, x.high), "ylim": (y.low, y.high)}

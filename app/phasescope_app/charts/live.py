@@ -1,11 +1,12 @@
 """A Bokeh figure that shows one chart after another, quickly enough to follow a slider.
 
-Having HoloViews render a chart takes a tenth of a second. So it renders the axes once for each figure, and
-each style of element once for each process. After that, only sources, ranges and labels change.
+Having HoloViews render a chart takes a tenth of a second. So it renders each style of element once for each
+process, and figures copy the glyph. After that, only sources, ranges and labels change.
 """
 
 import math
 import threading
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
@@ -14,14 +15,29 @@ import holoviews as hv
 import numpy as np
 from bokeh.core.properties import value
 from bokeh.document import Document
-from bokeh.models import ColumnDataSource, CustomJS, FixedTicker, LinearColorMapper
+from bokeh.models import (
+    AllIndices,
+    CDSView,
+    ColumnDataSource,
+    CustomJS,
+    FixedTicker,
+    LinearAxis,
+    LinearColorMapper,
+    LinearScale,
+    LogAxis,
+    LogScale,
+    Plot,
+    Range1d,
+    Selection,
+    UnionRenderers,
+)
 from bokeh.models.annotations.legends import ColorBar, Legend, LegendItem
 from bokeh.models.renderers.glyph_renderer import GlyphRenderer
 from holoviews.plotting.bokeh import BokehRenderer
 from numpy.typing import ArrayLike
 
 from phasescope_app.charts.chart import Area, Axis, Chart, ColourBar
-from phasescope_app.charts.elements import KINDS, Element, Style, axes_options, elements, fill_of
+from phasescope_app.charts.elements import KINDS, Element, Style, elements, fill_of
 from phasescope_app.charts.palette import resolve
 from phasescope_app.charts.ticks import ticks
 from phasescope_app.templates import web_file
@@ -39,12 +55,6 @@ for (const other of figure.renderers) if (other != key && other.name == key.name
 """
 
 
-def _render(element: hv.Element, **options: Any) -> Any:
-    with _RENDERING:
-        styled = element.opts(backend="bokeh", **options)
-        return BokehRenderer.instance().get_plot(styled, doc=Document()).state
-
-
 @lru_cache(maxsize=1024)
 def _glyph(kind: type, style: Style) -> tuple[type, dict[str, Any]]:
     """The class and the properties of the glyph with which HoloViews draws an element in this style."""
@@ -55,7 +65,9 @@ def _glyph(kind: type, style: Style) -> tuple[type, dict[str, Any]]:
         element = (
             kind(sample | {"text": ["a", "b", "c"]}, vdims="text") if kind is hv.Labels else kind(sample)
         )
-    glyph = _render(element, **dict(style)).renderers[0].glyph
+    with _RENDERING:
+        styled = element.opts(backend="bokeh", **dict(style))
+        glyph = BokehRenderer.instance().get_plot(styled, doc=Document()).state.renderers[0].glyph
     font = {"text_font": value(_FONT)} if kind is hv.Labels else {}
     return type(glyph), glyph.properties_with_values(include_defaults=False) | font
 
@@ -107,12 +119,6 @@ class LivePlot:
     """`figure` is the Bokeh figure, which starts with the axes of `chart` and nothing on them."""
 
     def __init__(self, chart: Chart, name: str = "") -> None:
-        options: dict[str, Any] = axes_options(chart) | {
-            "responsive": True,
-            "toolbar": None,
-            "default_tools": [],
-        }
-        self.figure = figure = _render(hv.Curve([]), **options)
         self._legend = Legend(
             location="top_left",
             orientation="horizontal",
@@ -127,41 +133,40 @@ class LivePlot:
             margin=0,
             stylesheets=[web_file("legend.css")],
         )
-        self._legend.js_on_event("legend_item_click", CustomJS(args={"figure": figure}, code=_FOLLOW_KEY))
-        self._axes = figure.xaxis[0], figure.yaxis[0]
-        for axis in self._axes:
-            axis.update(
-                ticker=FixedTicker(),
-                major_tick_in=0,
-                major_tick_out=4,
-                major_label_standoff=3,
-                major_label_text_font=_FONT,
-                axis_label_text_font=_FONT,
-                axis_label_text_font_style="normal",
-                axis_label_standoff=3,
-                axis_line_color=None,
-            )
-        figure.update(
+        x, y = chart.x, chart.y
+        self._axes = _axis(x), _axis(y)
+        self.figure: Any = Plot(
             name=name,
-            renderers=[],
-            center=[],
+            x_range=Range1d(x.low, x.high),
+            y_range=Range1d(y.low, y.high),
+            x_scale=LogScale() if x.log else LinearScale(),
+            y_scale=LogScale() if y.log else LinearScale(),
+            below=[self._axes[0]],
+            left=[self._axes[1]],
             above=[self._legend],
             title=None,
-            tools=[],
-            output_backend="canvas",
-            sizing_mode=None,
+            toolbar_location=None,
+            width=None,
+            height=None,
             width_policy="max",
             height_policy="max",
             frame_align=False,
             lod_threshold=None,
             border_fill_color=None,
             min_border=2,
+            min_border_left=62,
             min_border_right=14,
             stylesheets=[web_file("figure.css")],
         )
+        follow = CustomJS(args={"figure": self.figure}, code=_FOLLOW_KEY)
+        self._legend.js_on_event("legend_item_click", follow)
+        _one_way(self.figure)
         self._slots: dict[tuple[str, type], list[_Slot]] = {
             (level, kind): [] for level in (_KEYS, "glyph", "overlay") for kind in KINDS
         }
+        self._attached = 0
+        # Each model costs the server time, so all the renderers share these.
+        self._selected, self._policy, self._every_row = Selection(), UnionRenderers(), AllIndices()
         self._bar: Any = None
         self._listed: list[Element] = []
         self._hidden: set[str] = set()
@@ -183,29 +188,53 @@ class LivePlot:
         # The overlay level has a canvas of its own, so moving the current point repaints nothing else.
         self._fill("overlay", elements(chart.cursor, theme), chart, theme)
         self._show_legend(chart, theme)
+        self._attach()
 
-    def show_axes(self) -> None:
-        """Put the axes where the chart has them, wherever a tool may have left them."""
+    def make_room(self, large: bool) -> None:
+        """Make the border wide enough for most ticks' labels, so that the frame stays still as they change."""
+        self.figure.min_border_left = 92 if large else 62
+
+    def show_axes(self, force: bool = False) -> None:
+        """Put the axes where the chart has them; with `force`, also if a tool has moved them."""
         assert self._chart
         ranges = self.figure.x_range, self.figure.y_range
         for axis, drawn, span in zip((self._chart.x, self._chart.y), self._axes, ranges, strict=True):
+            if force:
+                span.update(start=axis.high, end=axis.low)  # so that both ends are sent again
             span.update(start=axis.low, end=axis.high)
             labels = ticks(axis)
             drawn.ticker.ticks = list(labels)
             drawn.update(axis_label=axis.label, major_label_overrides=labels)
 
+    def _renderer(self, glyph: Any, level: Any) -> Any:
+        source = ColumnDataSource(selected=self._selected, selection_policy=self._policy, syncable=False)
+        unselected: dict[str, Any] = dict.fromkeys(("selection_glyph", "nonselection_glyph", "muted_glyph"))
+        view = CDSView(filter=self._every_row)
+        return GlyphRenderer(glyph=glyph, data_source=source, view=view, level=level, **unselected)
+
+    def _attach(self) -> None:
+        """Hand the figure its new renderers in one go, since Bokeh then walks through the whole document."""
+        ours = [slot.renderer for slots in self._slots.values() for slot in slots]
+        if len(ours) > self._attached:
+            self._attached, document = len(ours), self.figure.document
+            with document.models.freeze() if document else nullcontext():
+                self.figure.renderers = [*ours, *(each for each in self.figure.renderers if each not in ours)]
+                self._legend.items = [key.item for key in self._keys()]
+
     def _keys(self) -> list[_Slot]:
         return [slot for kind in KINDS for slot in self._slots[_KEYS, kind]]
 
     def _fill(self, level: str, wanted: list[Element], chart: Chart, theme: str) -> None:
-        added = False
         for kind in KINDS:
             slots, own = self._slots[level, kind], [element for element in wanted if element.kind is kind]
             for number, element in enumerate(own):
                 glyph, properties = _glyph(kind, element.style)
                 if number == len(slots):
-                    slots.append(_Slot(_renderer(glyph(**properties), level), properties=properties))
-                    added = True
+                    slots.append(
+                        _Slot(
+                            self._renderer(glyph(**properties, syncable=False), level), properties=properties
+                        )
+                    )
                 slot = slots[number]
                 if slot.properties is not properties:
                     slot.renderer.glyph.update(**properties)
@@ -216,9 +245,6 @@ class LivePlot:
                 if slot.element:
                     source = slot.renderer.data_source
                     slot.element, source.data = None, {name: [] for name in source.data}
-        if added:
-            ours = [slot.renderer for slots in self._slots.values() for slot in slots]
-            self.figure.renderers = [*ours, *(other for other in self.figure.renderers if other not in ours)]
 
     def _show_legend(self, chart: Chart, theme: str) -> None:
         for key in self._keys():  # a series stays hidden by its name, whichever renderer draws it next
@@ -236,9 +262,8 @@ class LivePlot:
             self._listed = [*wanted, *gone[:4]]
             self._fill(_KEYS, self._listed, chart, theme)
             for key in self._keys():
-                key.item = key.item or LegendItem(renderers=[key.renderer])
+                key.item = key.item or LegendItem(renderers=[key.renderer], syncable=False)
                 key.item.label = value(key.renderer.name)
-            self._legend.items = [key.item for key in self._keys()]
         for key in self._keys():
             key.item.visible = key.element in wanted
         hidden = self._hidden & {element.series for element in wanted}
@@ -269,7 +294,7 @@ class LivePlot:
                     title_text_font=_FONT,
                     title_text_font_style="normal",
                 )
-                self.figure.add_layout(self._bar, "right")
+                self.figure.add_layout(_one_way(self._bar), "right")
             labels = {at: text for at, text in enumerate(bar.edges) if text}
             self._bar.color_mapper.update(palette=list(bar.colours), high=len(bar.colours))
             self._bar.ticker.ticks = list(labels)
@@ -288,23 +313,33 @@ class LivePlot:
             self._bar.update(title_text_color=ink, title_text_font_size=small, **numbers)
         paper = resolve("paper", theme)
         self._legend.update(label_text_color=muted, label_text_font_size=small, inactive_fill_color=paper)
-        # The border is wide enough for any tick's label, so that the frame stays still as they change.
-        self.figure.update(
-            outline_line_color=muted, background_fill_color=paper, min_border_left=92 if large else 62
-        )
+        self.figure.update(outline_line_color=muted, background_fill_color=paper)
+
+
+def _axis(axis: Axis) -> Any:
+    return (LogAxis if axis.log else LinearAxis)(
+        ticker=FixedTicker(),
+        major_tick_in=0,
+        major_tick_out=4,
+        major_label_standoff=3,
+        major_label_text_font=_FONT,
+        axis_label_text_font=_FONT,
+        axis_label_text_font_style="normal",
+        axis_label_standoff=3,
+        axis_line_color=None,
+    )
+
+
+def _one_way(model: Any) -> Any:
+    """Keep the browser from sending a model's changes back, or those of its parts.
+
+    Python knows them all. In a notebook, Panel 1.9 would echo each one, late and not always in a valid form.
+    """
+    for each in model.references():
+        each.syncable = False
+    return model
 
 
 def _key_of(element: Element) -> tuple[Element, str]:
     """What an entry of the legend shows. A polygon's colour is not part of its style."""
     return element, element.marks[0].colour
-
-
-def _renderer(glyph: Any, level: Any) -> Any:
-    return GlyphRenderer(
-        glyph=glyph,
-        data_source=ColumnDataSource(),
-        level=level,
-        selection_glyph=None,
-        nonselection_glyph=None,
-        muted_glyph=None,
-    )

@@ -7,7 +7,7 @@ import holoviews as hv
 import numpy as np
 
 from phasescope_app.charts.chart import Chart, ColourBar
-from phasescope_app.charts.elements import Element, axes_options, elements, fill_of
+from phasescope_app.charts.elements import Element, elements, fill_of
 from phasescope_app.charts.ticks import ticks
 from phasescope_app.export.figure import Figure, Plot, series_table
 from phasescope_app.export.tables import joined, table_of
@@ -48,7 +48,11 @@ def _overlay(figure: Figure, plot: Plot, width: int, height: int) -> hv.Overlay:
         drawn.append(made.opts(show_legend=listed, backend="matplotlib", **_matplotlib_style(element)))
     if chart.colour_bar:
         drawn.append(_colour_bar(chart.colour_bar, chart, x, y))
-    shared = axes_options(chart) | {
+    shared = {
+        "logx": chart.x.log,
+        "logy": chart.y.log,
+        "xlim": (chart.x.low, chart.x.high),
+        "ylim": (chart.y.low, chart.y.high),
         "title": plot.title,
         "xticks": list(ticks(chart.x).items()) if chart.x.named else None,
         "yticks": list(ticks(chart.y).items()) if chart.y.named else None,

@@ -28,10 +28,10 @@ class Body:
         self._side, self._main = box("side"), box("main", *self._tabs, self._summary, self._grid)
         self.layout = box("body", self._side, self._main, self._stage)
 
-    def show(self, frame: Frame, zoomed: Collection[str], controls: bool) -> None:
+    def show(self, frame: Frame, controls: bool) -> None:
         """The `controls` wait while the visitor's later changes do, or they would jump back for a moment."""
         presenting, teaching = frame.values["present"], frame.values["lesson"] != "none"
-        self._show_plots(frame, zoomed)
+        self._show_plots(frame)
         if presenting:
             arrange(self._stage, [self._on_stage(name) for name in frame.values["controls"]])
         else:
@@ -57,12 +57,17 @@ class Body:
             self._side, [self._groups[each.title] for each in self._page.groups if each.title in self._groups]
         )
 
-    def _show_plots(self, frame: Frame, zoomed: Collection[str]) -> None:
-        for name, chart in frame.charts.items():
-            if name not in self.cards:
-                self.cards[name] = PlotCard(self._page.view(name), chart, self.controls, self._post)
+    def draw(self, frame: Frame, zoomed: Collection[str]) -> None:
+        """This must come last. Bokeh paints at once when the layout changes, and fails on data that are new."""
         for name, card in self.cards.items():
-            card.show(frame, name in zoomed)
+            card.draw(frame, name in zoomed)
+
+    def _show_plots(self, frame: Frame) -> None:
+        for name in frame.charts:
+            if name not in self.cards:
+                self.cards[name] = PlotCard(self._page.view(name), frame, self.controls, self._post)
+        for card in self.cards.values():
+            card.show(frame)
         arrange(self._grid, [card.layout for card in self.cards.values()])
         update(self._grid, css_classes=["plots", f"count-{min(len(frame.charts), 3)}"])
 

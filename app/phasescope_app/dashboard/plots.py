@@ -6,7 +6,6 @@ import panel as pn
 from bokeh import models
 from bokeh.models.renderers.glyph_renderer import GlyphRenderer
 
-from phasescope_app.charts.chart import Chart
 from phasescope_app.charts.live import LivePlot
 from phasescope_app.charts.markup import typeset
 from phasescope_app.dashboard.components import box, menu, report_js, text, update
@@ -28,7 +27,8 @@ _EVENTS = ("tap", "doubletap", "pan", "panend", "mousemove", "rangesupdate", "re
 class PlotCard:
     """`layout` is what the page shows."""
 
-    def __init__(self, view: View, chart: Chart, controls: Controls, post: Post) -> None:
+    def __init__(self, view: View, frame: Frame, controls: Controls, post: Post) -> None:
+        chart, values = frame.charts[view.name], frame.values
         self._view = view
         self._plot = LivePlot(chart, view.name)
         self._enlarge = models.CustomAction(
@@ -47,17 +47,23 @@ class PlotCard:
         heading = box("heading", title, *options, self._export, sheet="card")
         pane = pn.pane.Bokeh(self._plot.figure, margin=0)
         self.layout = box(f"card plot-{view.name}", heading, pane, self._caption, sheet="card")
+        self._plot.show(chart, values["theme"], values["present"])  # it is cheaper before it is in a document
 
-    def show(self, frame: Frame, zoomed: bool) -> None:
+    def draw(self, frame: Frame, zoomed: bool) -> None:
         """`zoomed` says that a tool has moved the axes, perhaps to where the chart cannot follow."""
+        if chart := frame.charts.get(self._view.name):
+            self._plot.show(chart, frame.values["theme"], frame.values["present"])
+            if zoomed:
+                self._plot.show_axes(force=True)
+
+    def show(self, frame: Frame) -> None:
+        """All but the chart itself."""
         name, values = self._view.name, frame.values
         chart = frame.charts.get(name)
         update(self.layout, visible=chart is not None)
         if chart is None:
             return
-        self._plot.show(chart, values["theme"], large=values["present"])
-        if zoomed:
-            self._plot.show_axes()
+        self._plot.make_room(values["present"])
         enlarged = values["enlarged"] != "none" and len(frame.charts) == 1
         self._enlarge.update(
             icon="minimize" if enlarged else "maximize", description="Shrink" if enlarged else "Enlarge"
@@ -78,7 +84,7 @@ def _add_tools(figure: Any, enlarge: Any, view: View) -> Any:
     left, bottom = (1 / _FAR if log else -_FAR for log in view.log)
     tip = GlyphRenderer(
         glyph=models.Quad(left=left, right=_FAR, bottom=bottom, top=_FAR, fill_color=None, line_color=None),
-        data_source=models.ColumnDataSource({"text": [""]}),
+        data_source=models.ColumnDataSource({"text": [""]}, syncable=False),
         level="overlay",
     )
     hover = models.HoverTool(

@@ -17,6 +17,7 @@ from html import escape
 from typing import Any
 
 import panel as pn
+from bokeh.core.property.validation import validate
 from panel.io.notebook import block_comm
 
 from phasescope_app.dashboard import drawing
@@ -174,7 +175,7 @@ class Screen:
         together: AbstractContextManager[Any] = nullcontext()
         if not self._closed:
             together = pn.io.hold(self._document) if self._document is not None else block_comm()
-        with together:
+        with together, validate(False):  # Bokeh's checks of our own values are a fifth of the work
             status = dict(self._script.status)
             try:
                 if not self._closed:
@@ -197,7 +198,7 @@ class Screen:
 
     def _show_answer(self, request: _Request, answer: Answer) -> dict[str, Any]:
         """Returns what the script needs to know."""
-        status = {} if answer.frame is None else self._show_frame(answer.frame, request.events)
+        status = {} if answer.frame is None else self._show_frame(answer.frame)
         body = self._bodies.get(self._session.page)
         for name, tip in answer.tips.items():
             if body and name in body.cards:
@@ -207,26 +208,28 @@ class Screen:
         if answer.code:
             self._script.tell(code=answer.code)
         self._show_messages(list(dict.fromkeys(self._session.messages.values())))
+        if answer.frame is not None:
+            zoomed = [str(event.get("name")) for event in request.events if event.get("kind") == "zoom"]
+            self._bodies[answer.frame.page].draw(answer.frame, zoomed)
         return status | {"reading": answer.reading}
 
-    def _show_frame(self, frame: Frame, events: list[Event]) -> dict[str, Any]:
+    def _show_frame(self, frame: Frame) -> dict[str, Any]:
         page, values = frame.page, frame.values
         if self._header is None:
             self._header = Header(
                 self._session, self._sheet, self.post, partial(self._script.tell, play=True)
             )
-            self.root.extend([self._sheet.layout, self._messages])
         first = page not in self._bodies
         if first:
             self._bodies[page] = Body(self._session, page, self.post)
         body = self._bodies[page]
         self._header.show(frame, body.controls)
-        zoomed = [str(event.get("name")) for event in events if event.get("kind") == "zoom"]
         overtaken = any(event.get("kind") in ("type", "toggle") for event in self._request.events)
-        body.show(frame, zoomed, controls=first or not overtaken)
+        body.show(frame, controls=first or not overtaken)
         for each in self._bodies.values():
             reveal(each.layout, each is body)
-        arrange(self._page, [self._header.layout, *(each.layout for each in self._bodies.values())])
+        parts = [self._header.layout, *(each.layout for each in self._bodies.values())]
+        arrange(self._page, [*parts, self._sheet.layout, self._messages])
         update(self.root, css_classes=["phasescope", values["theme"], *["present"] * values["present"]])
         status = {name: values[name] for name in ("present", "lesson", "step", "sweep", "theme")}
         played = (values["sweep"], *(player.moves for player in page.controls(Player)))

@@ -61,6 +61,7 @@ function* deep(node, selector) {
 
 export function render({model, el}) {
   const root = el.getRootNode().host.getRootNode().host
+  model.syncable = false // only Python changes it
   const {served, whole_site} = model.options
   const stopping = new AbortController()
   const listen = (target, type, handle) => target.addEventListener(type, handle, {capture: true, signal: stopping.signal})

@@ -2,6 +2,7 @@
 
 export function render({model, el}) {
   const {name, label, help, words} = model.setting
+  model.syncable = false // only Python changes it
   el.title = help
   el.innerHTML = `
     <label for="field">${label}</label>
