@@ -191,7 +191,7 @@ class LivePlot:
         self._attach()
 
     def make_room(self, large: bool) -> None:
-        """Make the border wide enough for most ticks' labels, so that the frame stays still as they change."""
+        """Leave room for most ticks' labels, so that the frame stays still as they change."""
         self.figure.min_border_left = 92 if large else 62
 
     def show_axes(self, force: bool = False) -> None:

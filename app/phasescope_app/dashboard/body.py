@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from phasescope.settings import Setting
-from phasescope_app.dashboard.components import arrange, box, button, reveal, text, update
+from phasescope_app.dashboard.components import arrange, box, button, flag, reveal, text, update
 from phasescope_app.dashboard.controls import Controls, Post
 from phasescope_app.dashboard.frames import Frame, step_html
 from phasescope_app.dashboard.plots import PlotCard
@@ -58,7 +58,7 @@ class Body:
         )
 
     def draw(self, frame: Frame, zoomed: Collection[str]) -> None:
-        """This must come last. Bokeh paints at once when the layout changes, and fails on data that are new."""
+        """This must come last: Bokeh paints at once when the layout changes, and fails on new data."""
         for name, card in self.cards.items():
             card.draw(frame, name in zoomed)
 
@@ -69,7 +69,7 @@ class Body:
         for card in self.cards.values():
             card.show(frame)
         arrange(self._grid, [card.layout for card in self.cards.values()])
-        update(self._grid, css_classes=["plots", f"count-{min(len(frame.charts), 3)}"])
+        flag(self._grid, "many", len(frame.charts) > 2)
 
     def _on_stage(self, name: str) -> Any:
         if name not in self._staged:

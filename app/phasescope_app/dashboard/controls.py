@@ -120,6 +120,7 @@ class Controls:
                 "text": setting.text(value),
                 "position": position,
                 "stops": stops,
+                "top": slider.top,
                 "unused": name in frame.unused,
             }
             update(widget, shown=shown)

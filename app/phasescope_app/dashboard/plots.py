@@ -69,7 +69,9 @@ class PlotCard:
             icon="minimize" if enlarged else "maximize", description="Shrink" if enlarged else "Enlarge"
         )
         update(self._caption, object=typeset(chart.caption))
-        update(self.layout, styles={"order": str(list(frame.charts).index(name))})
+        place = list(frame.charts).index(name)
+        alone = place % 2 == 0 and place == len(frame.charts) - 1  # in its row of two
+        update(self.layout, styles={"order": str(place), "grid-column": "1 / -1" if alone else "auto"})
         update(self._export, visible=not values["present"])
 
     def show_tip(self, tip: str) -> None:

@@ -20,12 +20,15 @@ export function render({model, el}) {
   let [held, editing] = [false, false]
 
   function show() {
-    const {text = "", position, stops = [], unused = false} = model.shown
+    const {text = "", position, stops = [], top, unused = false} = model.shown
     if (!editing) field.value = text
     if (!held && position != null) range.value = position
     range.ariaValueText = text
     range.classList.toggle("overruled", position == null)
-    for (const button of buttons) button.ariaPressed = button.textContent == text
+    for (const button of buttons) {
+      button.ariaPressed = button.textContent == text
+      button.hidden = button.textContent == top // the end of the track stands for this word
+    }
     if (ticks.dataset.stops != `${stops}`) {
       ticks.dataset.stops = stops
       ticks.innerHTML = stops.map(stop => `<i style="left:${100 * stop}%"></i>`).join("")
