@@ -99,8 +99,7 @@ class Visitor:
     def settle(self):
         """Wait until the answer to everything that the script has sent is painted."""
         self.page.wait_for_function(_IDLE)
-        self.page.wait_for_function("Bokeh.documents.at(-1).is_idle")
-        self.page.wait_for_selector(".card:visible .figure")
+        self.page.wait_for_selector(".card:visible .bk-CartesianFrame")
         self.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
         return self
 

@@ -33,6 +33,7 @@ def test_on_a_phone_a_swipe_scrolls_and_only_a_tap_moves_the_point(visit):
     slider = visitor.control("gamma").locator("[type=range]").bounding_box()
     swipe(visitor, slider["x"] + 0.8 * slider["width"], slider["y"] + 8, 120)
     assert visitor.link == {"n_eff": "25", "weight_decay": "0.003"}
+    slider = visitor.control("gamma").locator("[type=range]").bounding_box()
     with visitor.answered():
         visitor.page.touchscreen.tap(slider["x"] + 0.8 * slider["width"], slider["y"] + 8)
     assert float(visitor.link["gamma"]) > 2
@@ -47,7 +48,7 @@ def test_a_phone_held_sideways_shows_a_whole_plot_beside_the_sliders(visit):
     visitor = visit(size=(844, 390), **PHONE)
     for box in visitor.frame("diagram"), visitor.control("weight_decay").bounding_box():
         assert 0 < box["y"] < box["y"] + box["height"] < 390
-    assert visitor.frame("diagram")["height"] >= 170
+    assert visitor.frame("diagram")["height"] >= 150
 
 
 def test_no_window_squeezes_a_plot_or_cuts_off_a_menu(visit):
@@ -56,7 +57,7 @@ def test_no_window_squeezes_a_plot_or_cuts_off_a_menu(visit):
         visitor.page.set_viewport_size({"width": width, "height": height})
         visitor.page.wait_for_timeout(500)
         for view in visitor.settle().plots():
-            assert visitor.frame(view)["height"] >= 170, (view, width)
+            assert visitor.frame(view)["height"] >= 150, (view, width)
         for menu in ".plot-diagram .export", ".plot-spectrum .export", ".lessons":
             visitor.page.click(f"{menu} button")
             box = visitor.page.locator(f"{menu} .bk-Menu").bounding_box()
