@@ -113,6 +113,18 @@ def test_panel_serves_it(tmp_path, visit):
         assert visitor.settle().link == {"page": "deep", "depth": "3"}
 
 
+def test_a_script_shows_it(tmp_path, chromium):
+    port = free_port()
+    options = f"port={port}, address='127.0.0.1', websocket_origin='127.0.0.1:{port}', open=False"
+    (tmp_path / "mine.py").write_text(f"from phasescope_app import dashboard\ndashboard().show({options})")
+    with running(tmp_path, "mine", port=port):
+        visitor = Visitor(chromium, f"http://127.0.0.1:{port}/")
+        assert_shows(visitor.open().set("gamma", 2), 2, 100)
+        assert_shows(visitor.open("?gamma=2").set("n_eff", 30), 2, 30)
+        visitor.close()
+    assert visitor.faults == []
+
+
 def test_it_runs_in_jupyterlab_over_the_kernels_channel(tmp_path, chromium):
     cells = [
         "from phasescope_app import dashboard\nboard = dashboard(gamma=1.5, height=640)\nboard",

@@ -10,7 +10,7 @@ import param
 
 from phasescope.settings import Choice, Refusal, Setting
 from phasescope.simulation.store import Store
-from phasescope_app.dashboard.screen import Screen
+from phasescope_app.dashboard.screen import Screen, served_document
 from phasescope_app.dashboard.session import Session
 from phasescope_app.export.compose import checked
 from phasescope_app.jobs import JobQueue
@@ -59,10 +59,21 @@ class Dashboard(pn.viewable.Viewer):
         super().__init__(**self._state.values)
         self._height, self._whole_site = height, whole_site
         self._following = threading.local()
+        if document := served_document():  # a board that was made for one visitor ends with their page
+            document.on_session_destroyed(self._close)
         self.param.watch(self._move_page, list(self._state.settings))
 
     def __panel__(self) -> pn.viewable.Viewable:
         return Screen(self._session, self._follow_page, self._height, self._whole_site).root
+
+    def show(self, title: str | None = None, **options: Any) -> Any:  # type: ignore[override]
+        """Start a server, and open the dashboard in a browser. The options are those of `Viewer.show`."""
+        # Each visit needs a screen of its own, which `Viewer.show` would not make.
+        options.setdefault("show", options.pop("open", True))
+        return pn.serve(self.__panel__, title=title or "phasescope", **options)
+
+    def _close(self, context: Any) -> None:
+        self._session.close()
 
     def _move_page(self, *events: param.parameterized.Event) -> None:
         values = self._state.values

@@ -10,7 +10,7 @@ import base64
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from html import escape
@@ -18,6 +18,7 @@ from typing import Any
 
 import panel as pn
 from bokeh.core.property.validation import validate
+from bokeh.document import Document
 from panel.io.notebook import block_comm
 
 from phasescope_app.dashboard import drawing
@@ -46,6 +47,12 @@ class _Request:
     held: bool = False
 
 
+def served_document() -> Document | None:
+    """That of the visitor whom a server is attending to. A notebook or a script has none."""
+    document = pn.state.curdoc
+    return document if document is not None and document.session_context else None
+
+
 class Screen:
     """`root` is what Panel shows. `shown` is called whenever a frame has been put on show."""
 
@@ -54,8 +61,7 @@ class Screen:
     ) -> None:
         self._session, self._shown, self._whole_site = session, shown, whole_site
         self._first_page = session.page
-        document = pn.state.curdoc
-        self._document = document if document is not None and document.session_context else None
+        self._document = served_document()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._note_loop()
         self._lock = threading.Lock()
@@ -82,7 +88,6 @@ class Screen:
         session.listeners.append(self._notify)
         if self._document is not None:  # the first frame waits for the browser to send its link
             self._document.on_session_destroyed(self._close)
-            self._document.on_event("connection_lost", self._close)
         else:
             self._show(_Request(), session.answer([{"kind": "refresh"}]))
 
@@ -95,6 +100,7 @@ class Screen:
     def _receive(self, message: dict[str, Any]) -> None:
         """A message from the page's script."""
         self._note_loop()
+        self._document = served_document() or self._document  # it may be made first, and served later
         if "upload" in message:
             self._script.tell(more=self._session.receive(**message["upload"]))
             self._notify()
@@ -154,6 +160,8 @@ class Screen:
         if self._closed:
             return
         show = partial(self._show, request, self._session.answer(request.events, request.draft))
+        if self._closed:
+            return
         if self._document is not None:
             self._document.add_next_tick_callback(show)
         elif self._loop is not None and not self._loop.is_closed():
@@ -162,24 +170,20 @@ class Screen:
             show()
 
     def _close(self, event: Any) -> None:
-        if not self._closed:
-            self._closed = True
-            self._session.listeners.remove(self._notify)
-            if not self._session.listeners:
-                self._session.close()
+        self._closed = True
+        self._session.listeners.remove(self._notify)
 
     # From a drawing thread to the browser
 
     def _show(self, request: _Request, answer: Answer) -> None:
         """Send all the changes as one message, which also opens the gate."""
-        together: AbstractContextManager[Any] = nullcontext()
-        if not self._closed:
-            together = pn.io.hold(self._document) if self._document is not None else block_comm()
+        if self._closed:
+            return
+        together = pn.io.hold(self._document) if self._document is not None else block_comm()
         with together, validate(False):  # Bokeh's checks of our own values are a fifth of the work
             status = dict(self._script.status)
             try:
-                if not self._closed:
-                    status |= self._show_answer(request, answer)
+                status |= self._show_answer(request, answer)
             except Exception:
                 log.exception("Could not show a frame")
             self._frames += 1

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakSet
 
 from phasescope.readers import MAX_BYTES, Table
 from phasescope.settings import Refusal, Setting, quote
@@ -22,7 +23,7 @@ MAX_TOTAL = 4 * MAX_BYTES
 _ROWS, _COLUMNS = 4, 8  # of the preview
 
 _lock = threading.Lock()
-_held: set["File"] = set()
+_held: "WeakSet[File]" = WeakSet()  # a notebook may drop a dashboard without closing it
 
 
 @dataclass(frozen=True)
