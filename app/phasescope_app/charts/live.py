@@ -137,8 +137,8 @@ class LivePlot:
         self._axes = _axis(x), _axis(y)
         self.figure: Any = Plot(
             name=name,
-            x_range=Range1d(x.low, x.high),
-            y_range=Range1d(y.low, y.high),
+            x_range=Range1d(start=x.low, end=x.high),
+            y_range=Range1d(start=y.low, end=y.high),
             x_scale=LogScale() if x.log else LinearScale(),
             y_scale=LogScale() if y.log else LinearScale(),
             below=[self._axes[0]],
@@ -317,7 +317,8 @@ class LivePlot:
 
 
 def _axis(axis: Axis) -> Any:
-    return (LogAxis if axis.log else LinearAxis)(
+    kind: Any = LogAxis if axis.log else LinearAxis
+    return kind(
         ticker=FixedTicker(),
         major_tick_in=0,
         major_tick_out=4,
