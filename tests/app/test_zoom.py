@@ -62,11 +62,12 @@ def test_the_wheel_zooms_the_diagram_and_a_click_lands_in_the_new_window(visit):
     for _ in range(5):
         visitor.page.mouse.wheel(0, -300)
     wait_until(lambda: "diagram_window" in visitor.settle().link)
-    left, right, _, _ = linked_window(visitor, "diagram")
+    left, right, bottom, top = linked_window(visitor, "diagram")
     assert 0.5 < left < 25 < right < 1e5
+    n_eff = left**0.3 * right**0.7
     with visitor.answered():
-        visitor.page.mouse.click(*visitor.pixel("diagram", 22, 0.005))
-    assert float(visitor.values["n_eff"]) == pytest.approx(22, rel=0.05)
+        visitor.page.mouse.click(*visitor.pixel("diagram", n_eff, (bottom * top) ** 0.5))
+    assert float(visitor.values["n_eff"]) == pytest.approx(n_eff, rel=0.05)
 
 
 def test_a_click_in_the_legend_hides_a_series_until_the_next(visit):

@@ -17,7 +17,6 @@ from html import escape
 from typing import Any
 
 import panel as pn
-from bokeh.core.property.validation import validate
 from bokeh.document import Document
 from panel.io.notebook import block_comm
 
@@ -180,7 +179,7 @@ class Screen:
         if self._closed:
             return
         together = pn.io.hold(self._document) if self._document is not None else block_comm()
-        with together, validate(False):  # Bokeh's checks of our own values are a fifth of the work
+        with together:
             status = dict(self._script.status)
             try:
                 status |= self._show_answer(request, answer)
