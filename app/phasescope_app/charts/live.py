@@ -32,6 +32,7 @@ from bokeh.models import (
     UnionRenderers,
 )
 from bokeh.models.annotations.legends import ColorBar, Legend, LegendItem
+from bokeh.models.glyph import Glyph
 from bokeh.models.renderers.glyph_renderer import GlyphRenderer
 from holoviews.plotting.bokeh import BokehRenderer
 from numpy.typing import ArrayLike
@@ -69,7 +70,9 @@ def _glyph(kind: type, style: Style) -> tuple[type, dict[str, Any]]:
         styled = element.opts(backend="bokeh", **dict(style))
         glyph = BokehRenderer.instance().get_plot(styled, doc=Document()).state.renderers[0].glyph
     font = {"text_font": value(_FONT)} if kind is hv.Labels else {}
-    return type(glyph), glyph.properties_with_values(include_defaults=False) | font
+    # The defaults too, because these properties replace another style's when a renderer is used again.
+    own = glyph.properties_with_values().items()
+    return type(glyph), {name: each for name, each in own if name not in Glyph.properties()} | font
 
 
 def columns(element: Element, chart: Chart, theme: str = "light") -> dict[str, Any]:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-DRAWING = ThreadPoolExecutor(max_workers=2, thread_name_prefix="frames")
+DRAWING = ThreadPoolExecutor(max_workers=3, thread_name_prefix="frames")
 """The kernels release the GIL, so frames are drawn side by side while the event loop stays free."""
 
 _DRAG_SECONDS = 1.0

@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 
 _NOTEBOOK_HEIGHT = 800
 _NEWS_SECONDS = 0.3
+_OPENING_SECONDS = 5.0
 _MAX_EVENTS = 200  # waiting at once; the page's own script never comes near it
 _WAITING = "Starting the solvers. The first start compiles them, which takes up to a minute…"
 
@@ -67,6 +68,7 @@ class Screen:
         self._request = _Request()
         self._busy = self._has_news = self._closed = False
         self._frames = 0
+        self._opened = threading.Event()
         self._values = session.state.values
         self._header: Header | None = None
         self._bodies: dict[Page, Body] = {}
@@ -163,6 +165,9 @@ class Screen:
             return
         if self._document is not None:
             self._document.add_next_tick_callback(show)
+            # A first frame takes long to show. A class's worth of them in a row would leave the event loop
+            # no turn for anything else, such as the pings that keep the other pages connected.
+            self._opened.wait(_OPENING_SECONDS)
         elif self._loop is not None and not self._loop.is_closed():
             self._loop.call_soon_threadsafe(show)
         else:
@@ -170,6 +175,7 @@ class Screen:
 
     def _close(self, event: Any) -> None:
         self._closed = True
+        self._opened.set()
         self._session.listeners.remove(self._notify)
 
     # From a drawing thread to the browser
@@ -191,6 +197,7 @@ class Screen:
             pn.io.push_notebook(self.root)
         with self._lock:
             self._busy = False
+        self._opened.set()
         self._ask([])
         if answer.frame is not None and answer.frame.values != self._values:
             self._values = dict(answer.frame.values)
