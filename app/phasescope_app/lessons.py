@@ -1,9 +1,12 @@
 """Guided lessons, read from TOML files: the shipped ones, and a lecturer's own."""
 
 import os
+import re
 import tomllib
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from html import escape
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -12,9 +15,11 @@ from typing import Any
 from markdown_it import MarkdownIt
 
 from phasescope.settings import Refusal, Setting
+from phasescope_app.charts.markup import typeset
 
 # Raw HTML and images are off: a lesson's text stays text, and loads nothing.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")
+_ADDRESS = re.compile(r"(\S*(?:://|[?&]\w+=)\S*)")
 
 
 @dataclass(frozen=True)
@@ -29,17 +34,19 @@ class Step:
 
 @dataclass(frozen=True)
 class Lesson:
+    """The `exercise` holds the question, and the settings from which an exported lesson starts it."""
+
     title: str
     page: str
     steps: tuple[Step, ...]
-    question: str
+    exercise: Step
 
 
 def load_lessons(settings: Mapping[str, Mapping[str, Setting]]) -> dict[str, Lesson]:
     """The lessons by name, from the package and then from the folder that PHASESCOPE_LESSONS names.
 
     `settings` holds each page's settings. A lesson's name is that of its file, less any leading
-    number, which only sets the order.
+    number, which only sets the order. Files that differ only in that number keep it.
     """
     folders: list[Traversable] = [files("phasescope_assets") / "lessons"]
     if own := os.environ.get("PHASESCOPE_LESSONS"):
@@ -48,16 +55,31 @@ def load_lessons(settings: Mapping[str, Mapping[str, Setting]]) -> dict[str, Les
         folders.append(Path(own))
     lessons = {}
     for folder in folders:
-        for file in sorted(folder.iterdir(), key=_place):
-            name = file.name.lower()
-            if name.endswith(".toml") and not name.startswith("."):
-                name = name.removesuffix(".toml")
-                try:
-                    lesson = _read(tomllib.loads(file.read_text(encoding="utf-8-sig")), settings)
-                except ValueError as error:
-                    raise Refusal(f"lesson {file.name}: {error}") from None
-                lessons[name.lstrip("0123456789-_ ") or name] = lesson
+        for name, file in _named(folder).items():
+            try:
+                lessons[name] = _read(tomllib.loads(file.read_text(encoding="utf-8-sig")), settings)
+            except ValueError as error:
+                raise Refusal(f"lesson {file.name}: {error}") from None
     return lessons
+
+
+def _named(folder: Traversable) -> dict[str, Traversable]:
+    """A folder's lesson files in order, by the names of their lessons."""
+    found = [
+        (file.name.lower().removesuffix(".toml"), file)
+        for file in sorted(folder.iterdir(), key=_place)
+        if file.name.lower().endswith(".toml") and not file.name.startswith(".")
+    ]
+    short = {stem: stem.lstrip("0123456789-_ ") or stem for stem, _ in found}
+    uses = Counter([*short.values(), "none"])  # in a link, "none" means no lesson
+    named: dict[str, Traversable] = {}
+    for stem, file in found:
+        name = short[stem] if uses[short[stem]] == 1 else stem
+        if name in named or name == "none":
+            owner = named[name].name if name in named else "the page"
+            raise Refusal(f"lesson {file.name}: {owner} already uses the name {name!r}; rename the file")
+        named[name] = file
+    return named
 
 
 def _place(file: Traversable) -> tuple[float, str]:
@@ -67,25 +89,29 @@ def _place(file: Traversable) -> tuple[float, str]:
 
 
 def _read(table: dict[str, Any], pages: Mapping[str, Mapping[str, Setting]]) -> Lesson:
-    _expect(table, {"title": str, "question": str, "step": list}, {"page": str})
+    _expect(table, {"title": str, "question": str, "step": list}, {"page": str, "exercise": dict})
     page = table.get("page", next(iter(pages))).lower()
     if page not in pages:
         raise Refusal(f"page must be one of {', '.join(pages)}; got {page!r}")
     if not table["step"]:
         raise Refusal("it needs at least one [[step]]")
-    steps, values = [], {}
-    for number, step in enumerate(table["step"], 1):
+    steps: list[Step] = []
+    parts = [(f"step {number}", step, {}) for number, step in enumerate(table["step"], 1)]
+    parts.append(("exercise", table.get("exercise", {}), {"title": "Try it", "text": table["question"]}))
+    for place, step, words in parts:
         try:
-            _expect(step, {"title": str, "text": str}, {"set": dict, "claim": list})
+            _expect(step, {} if words else {"title": str, "text": str}, {"set": dict, "claim": list})
+            values = dict(steps[-1].values if steps else {})
             for name, value in step.get("set", {}).items():
                 if name not in pages[page]:
                     raise Refusal(f"the {page} page has no setting {name!r}")
                 setting = pages[page][name]
                 values[name] = setting.parse(value) if isinstance(value, str) else setting.check(value)
         except ValueError as error:
-            raise Refusal(f"step {number}: {error}") from None
-        steps.append(Step(step["title"], _html(step["text"]), dict(values), tuple(step.get("claim", ()))))
-    return Lesson(table["title"], page, tuple(steps), _html(table["question"]))
+            raise Refusal(f"{place}: {error}") from None
+        title, text = ((words or step)[key] for key in ("title", "text"))
+        steps.append(Step(title, _MARKDOWN.render(text), values, tuple(step.get("claim", ()))))
+    return Lesson(table["title"], page, tuple(steps[:-1]), steps[-1])
 
 
 def _expect(table: Any, required: dict[str, type], optional: dict[str, type]) -> None:
@@ -106,5 +132,10 @@ def _expect(table: Any, required: dict[str, type], optional: dict[str, type]) ->
         raise Refusal(f"{missing[0]} is missing")
 
 
-def _html(text: str) -> str:
-    return _MARKDOWN.render(text).replace("n_eff", "n<sub>eff</sub>")
+def _text(renderer: Any, tokens: Sequence[Any], at: int, *others: Any) -> str:
+    """Only running text is typeset: not code, a link's target, or an address that is written out."""
+    pieces = _ADDRESS.split(tokens[at].content)
+    return "".join((escape if number % 2 else typeset)(piece) for number, piece in enumerate(pieces))
+
+
+_MARKDOWN.add_render_rule("text", _text)

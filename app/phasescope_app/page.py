@@ -6,9 +6,10 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from phasescope.settings import Number, Setting
+from phasescope.settings import Choice, Number, Refusal, Setting
 from phasescope.simulation.task import Task
 from phasescope_app.charts.chart import Axis, Chart, Window
+from phasescope_app.charts.markup import typeset
 from phasescope_app.settings import Pins, Zoom
 from phasescope_app.sliders import Slider
 from phasescope_app.stored import Stored
@@ -88,6 +89,10 @@ class View:
         """The view's chart, in its window."""
         window = scene.values.get(self.window.name)
         return self.draw(replace(scene, window=window)).within(window)
+
+    def blank(self, note: str) -> Chart:
+        """An empty chart, which says why there is nothing to draw."""
+        return Chart(Axis("", 1, 10, self.log[0]), Axis("", 1, 10, self.log[1]), (), note=note)
 
 
 @dataclass(frozen=True)
@@ -170,7 +175,7 @@ class Page:
     summary: Callable[[Scene], str]
     pins: Pins
     sweep: str
-    tabs: tuple[Setting, ...] = ()
+    tabs: tuple[Choice, ...] = ()
     costly: tuple[str, ...] = ()
     warm: tuple[Values, ...] = ({},)
     span: Callable[[Scene, Number], tuple[float, float] | None] = lambda scene, setting: None
@@ -199,6 +204,12 @@ class Page:
 
     def view(self, name: str) -> View:
         return {view.name: view for view in self.views}[name]
+
+    def summary_or_refusal(self, scene: Scene) -> str:
+        try:
+            return self.summary(scene)
+        except Refusal as refusal:
+            return f"<p>{typeset(str(refusal))}</p>"
 
     def views_in(self, scene: Scene) -> list[View]:
         """The views on screen. A presentation chooses its own, from any tab."""

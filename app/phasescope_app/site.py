@@ -1,5 +1,6 @@
 """What all visitors of a server process share."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,10 +43,9 @@ def display_settings(page: Page) -> dict[str, Setting]:
         Several(
             name="plots",
             label="Plots",
-            help="The one or two plots that are presented.",
-            default=tuple(views)[:2],
+            help="The one or two plots that are presented. With none, they are the first two on screen.",
+            default=(),
             options=views,
-            least=1,
             most=2,
         ),
         Several(
@@ -66,6 +66,10 @@ def display_settings(page: Page) -> dict[str, Setting]:
     return {setting.name: setting for setting in settings}
 
 
+def lessons_of(pages: Mapping[str, Page]) -> dict[str, Lesson]:
+    return load_lessons({name: page.settings | display_settings(page) for name, page in pages.items()})
+
+
 @dataclass(frozen=True, eq=False)
 class Site:
     pages: dict[str, Page]
@@ -77,9 +81,7 @@ class Site:
 
     @cached_property
     def lessons(self) -> dict[str, Lesson]:
-        return load_lessons(
-            {name: page.settings | display_settings(page) for name, page in self.pages.items()}
-        )
+        return lessons_of(self.pages)
 
     def settings(self, page: Page) -> dict[str, Setting]:
         """Everything that a link to the page can hold."""

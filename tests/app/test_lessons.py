@@ -8,6 +8,7 @@ import pytest
 
 import phasescope as ps
 from phasescope.simulation.store import Store
+from phasescope_app.export.lesson_page import scene_at
 from phasescope_app.lessons import load_lessons
 from phasescope_app.page import Scene
 from phasescope_app.pages import PAGES
@@ -20,14 +21,15 @@ LESSONS = load_lessons(SETTINGS)
 STEPS = {
     f"{name}-{number}": (lesson, step)
     for name, lesson in LESSONS.items()
-    for number, step in enumerate(lesson.steps, 1)
+    for number, step in (*enumerate(lesson.steps, 1), ("exercise", lesson.exercise))
 }
 
 
 def over_time(name, values):
-    """A quantity of the shipped run, at the step's moment."""
+    """A quantity of the run at the step's moment. Only an exercise's run is not shipped."""
     scene = Scene(values, shipped())
-    run = run_of(scene, task_of(scene))
+    task = task_of(scene)
+    run = run_of(scene, task) or ps.train(task.problem, task.n_eff, task.weight_decay, task.time, task.init)
     at = frame_of(scene, run)
     shares = run.eigenvalues[at] / run.target
     learned = np.cumprod(np.abs(shares - 1) < 0.1).sum()
@@ -58,7 +60,14 @@ def shallow(name, values):
     def by_width():
         return ps.solve(problem, **point | {"width": np.arange(1, problem.d + 1)}).risk
 
+    def peak():
+        rise = by_width() / np.minimum.accumulate(by_width())
+        return np.argmax(rise >= 0.999 * rise.max())
+
     quantities = {
+        "peak_width": lambda: 1 + peak(),
+        "second_descent": lambda: by_width()[peak()] / by_width()[-1],
+        "frontier_width": lambda: ps.frontier(problem, compute, point["weight_decay"]).width,
         "power": lambda: problem.power,
         "threshold": lambda: ps.interpolation_threshold(problem, point["width"]),
         "bayes": lambda: ps.bayes_risk(problem, point["n_eff"]),
@@ -104,7 +113,7 @@ def test_a_steps_claims_hold(lesson, step):
     for claim in step.claims:
         network = claim.get("network", values.get("network"))
         for each in ("quadratic", "diagonal") if network == "both" else (network,):
-            here = values | {"network": each}
+            here = values | {"network": each} | claim.get("where", {})
             if "phase" in claim:
                 assert measure("phase", here) == claim["phase"]
             else:
@@ -122,15 +131,17 @@ def test_a_step_draws_its_plots(lesson, step):
 
 @pytest.mark.parametrize("lesson", LESSONS.values(), ids=LESSONS)
 def test_a_presented_lesson_shows_what_it_speaks_of(lesson):
-    defaults = {name: setting.default for name, setting in SETTINGS[lesson.page].items()}
-    for step in lesson.steps:
+    page = PAGES[lesson.page]
+    for step in (*lesson.steps, lesson.exercise):
+        scene = scene_at(page, step)
         if re.search("spectrum|bulk|triangles", step.html):
-            assert "spectrum" in (defaults | step.values)["plots"], step.title
-    last = defaults | lesson.steps[-1].values
+            assert "spectrum" in scene.plots, step.title
+        assert scene.sweep not in page.unused(scene) or scene.plots == ("quadratic_samples",)
+    last = scene_at(page, lesson.steps[-1]).values
     for name, symbol in {"gamma": "γ", "noise": "Δ", "d": "d", "weight_decay": "λ"}.items():
-        if re.search(rf"\b{symbol}\b", lesson.question):
+        if re.search(rf"\b{symbol}\b", lesson.exercise.html):
             assert name in last["controls"]
-    assert "diagram" in last["plots"] or "diagram" not in lesson.question
+    assert "diagram" in last["plots"] or "diagram" not in lesson.exercise.html
 
 
 OWN = """title = "Mine"

@@ -26,6 +26,7 @@ COMMANDS = {
     "fit": "Fit the theory to a learning curve, and extrapolate it.",
     "train": "Train one network, and print its errors over time.",
     "figure": "Write a plot as SVG, PDF, PNG, CSV or an HTML page with a slider.",
+    "lesson": "Write a lesson as an offline page or a notebook, or all of them as a site.",
     "cache": "List, check, export, import or clear the stored simulations.",
 }
 
@@ -125,7 +126,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _spare_collections() -> None:
     """A short command would spend a third of its time searching Numba's modules for garbage."""
     atexit.register(gc.freeze)
-    if sys.argv[1:2] in (["solve"], ["sweep"], ["samples-needed"], ["frontier"], ["figure"]):
+    if sys.argv[1:2] in (["solve"], ["sweep"], ["samples-needed"], ["frontier"], ["figure"], ["lesson"]):
         gc.set_threshold(200_000)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
@@ -23,7 +23,10 @@ from phasescope_app.export.presets import PRESETS
 from phasescope_app.page import Page, Upload, Values
 from phasescope_app.pages import PAGES
 
-_FRAMES = 41
+if TYPE_CHECKING:
+    from phasescope_app.export.slider import Sweep
+
+_STEPS = {1: 41, 2: 15}  # along each slider, by the number of sliders
 _UNSEEN = ("settings",)  # the fields of a chart that only repeat what it was drawn from
 _ENDINGS = [f".{form}" for form in (*FORMS, GIF, "html")]
 
@@ -61,13 +64,15 @@ def _list(context: click.Context) -> None:
 )
 @click.option(
     "--sweep",
+    "sweep",
+    multiple=True,
     metavar="SETTING[=VALUES]",
-    help=f"The slider of an .html file: a setting, over {_FRAMES} steps of its slider, or with a list or a "
-    "range, as in gamma=0.6:2:15.",
+    help=f"The slider of an .html file: a setting, over {_STEPS[1]} steps of its slider, or with a list or a "
+    f"range, as in gamma=0.6:2:15. Give it twice for two sliders, of {_STEPS[2]} steps each.",
 )
 @click.option("--list", "listing", is_flag=True, help="List the names, and stop.")
 def figure(
-    names: tuple[str, ...], paths: tuple[Path, ...], sweep: str | None, listing: bool, typed: Typed
+    names: tuple[str, ...], paths: tuple[Path, ...], sweep: tuple[str, ...], listing: bool, typed: Typed
 ) -> None:
     """Write a plot of the dashboard, or one of the papers' figures, with the stored simulations on it.
 
@@ -97,6 +102,8 @@ def figure(
         check_writable(path)
     if sweep and not any(path.suffix.lower() == ".html" for path in paths):
         raise click.UsageError("--sweep makes a slider, so --output must end in .html")
+    if len(sweep) not in (0, *_STEPS):
+        raise click.UsageError(f"--sweep can be given once or twice; got it {len(sweep)} times")
     given = {
         name: parse_one(page.settings[name], text) if name in page.settings else text
         for name, text in typed.items()
@@ -113,9 +120,7 @@ def figure(
         warnings.warn(message, stacklevel=1)
     forms = {path: path.suffix.lower()[1:] for path in paths}
     contents = {  # all are made before any is written
-        path: _slider_page(names, values, files, *_sweep(drawn, sweep))
-        if form == "html"
-        else drawn.file(form)
+        path: _slider_page(names, values, files, drawn, sweep) if form == "html" else drawn.file(form)
         for path, form in forms.items()
     }
     # An option may matter in any frame of a slider, so only a still figure is drawn again without it.
@@ -156,10 +161,11 @@ def _same(first: Any, second: Any) -> bool:
     return np.array_equal(first, second, equal_nan=first.dtype.kind == second.dtype.kind == "f")
 
 
-def _sweep(drawn: Figure, text: str | None) -> tuple[Setting, list[Any], int]:
-    """The swept setting, its values, and the place among them of the figure's own value."""
+def _sweep(drawn: Figure, text: str, steps: int) -> "Sweep":
+    from phasescope_app.export.slider import Sweep
+
     page, scene = drawn.page, drawn.plots[0].alone
-    name, _, listed = (text or page.sweep).partition("=")
+    name, _, listed = text.partition("=")
     name = name.strip().lower().lstrip("-").replace("-", "_")
     tracks = {name: track for name, track in page.sliders(scene).items() if name in plot_settings(page)}
     if name not in tracks:
@@ -167,22 +173,22 @@ def _sweep(drawn: Figure, text: str | None) -> tuple[Setting, list[Any], int]:
     if name in drawn.unused():
         raise click.UsageError(f"--sweep {name} has no effect on this figure")
     track, own = tracks[name], scene.values[name]
-    if listed:
-        values = parse_values(track.setting, listed)
-        if given_options(name) and own not in values:
-            raise click.UsageError(f"{flag(name)} sets the slider's start, so --sweep must list its value")
-    else:
-        steps = {track.setting.check(track.value(position)) for position in np.linspace(0, 1, _FRAMES)}
-        values = [own, *sorted(steps)] if isinstance(own, str) else sorted({own, *steps})
-    return track.setting, values, values.index(own) if own in values else 0
+    if not listed:
+        return Sweep.along(track, own, steps)
+    values = parse_values(track.setting, listed)
+    if given_options(name) and own not in values:
+        raise click.UsageError(f"{flag(name)} sets the slider's start, so --sweep must list its value")
+    return Sweep(track.setting, values, values.index(own) if own in values else 0)
 
 
 def _slider_page(
-    names: tuple[str, ...], values: Values, files: Values, setting: Setting, steps: list[Any], start: int
+    names: tuple[str, ...], values: Values, files: Values, drawn: Figure, texts: tuple[str, ...]
 ) -> bytes:
     from phasescope_app.export.slider import slider_page
 
+    texts = texts or (drawn.page.sweep,)
+    sweeps = [_sweep(drawn, text, _STEPS[len(texts)]) for text in texts]
+    if len({sweep.setting.name for sweep in sweeps}) < len(sweeps):
+        raise click.UsageError(f"--sweep names {sweeps[0].setting.name} twice")
     with progress("frames") as report:
-        return slider_page(
-            lambda step: compose(names, {**values, setting.name: step}, files), setting, steps, start, report
-        ).encode()
+        return slider_page(lambda moved: compose(names, {**values, **moved}, files), sweeps, report).encode()

@@ -1,5 +1,6 @@
 """Command options, made from the declarations of settings."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -115,3 +116,20 @@ def options(*settings: Setting, prefix: str | None = None) -> Callable[[Decorate
         return command
 
     return decorate
+
+
+def _use_lessons(context: click.Context, parameter: click.Parameter, folder: str | None) -> None:
+    if folder:
+        os.environ["PHASESCOPE_LESSONS"] = folder
+
+
+lessons_option = click.option(
+    "--lessons",
+    type=click.Path(exists=True, file_okay=False),
+    metavar="FOLDER",
+    envvar="PHASESCOPE_LESSONS",
+    show_envvar=True,
+    callback=_use_lessons,
+    expose_value=False,
+    help="A folder of your own lessons, as TOML files.",
+)

@@ -1,14 +1,12 @@
 """`phasescope serve`."""
 
-import os
-from pathlib import Path
 from typing import Any
 
 import click
 
 from phasescope.grids import warn_of_no_effect
 from phasescope_app import server
-from phasescope_app.cli.options import options
+from phasescope_app.cli.options import lessons_option, options
 from phasescope_app.jobs import LIMITS, Limits
 from phasescope_app.server.options import SETTINGS
 
@@ -18,16 +16,9 @@ from phasescope_app.server.options import SETTINGS
 @click.option(
     "--check", is_flag=True, help="Compile the kernels, try the pages, lessons and store, and exit."
 )
-@click.option(
-    "--lessons",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    envvar="PHASESCOPE_LESSONS",
-    show_envvar=True,
-    help="A folder of your own lessons, as TOML files.",
-)
+@lessons_option
 @options(*SETTINGS, *LIMITS, prefix="PHASESCOPE")
-def serve(show: bool, check: bool, lessons: Path | None, **values: Any) -> None:
+def serve(show: bool, check: bool, **values: Any) -> None:
     """Serve the dashboard.
 
     Set PHASESCOPE_PASSWORD to ask visitors for a password, and PHASESCOPE_COOKIE_SECRET to keep them
@@ -41,8 +32,6 @@ def serve(show: bool, check: bool, lessons: Path | None, **values: Any) -> None:
     """
     if check and show:
         warn_of_no_effect("open", "a check")
-    if lessons:
-        os.environ["PHASESCOPE_LESSONS"] = str(lessons)
     limits = Limits(**{limit.name: values.pop(limit.name) for limit in LIMITS})
     chosen = server.Options(limits=limits, **values)
     if check:

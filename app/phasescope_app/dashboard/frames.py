@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 
 from phasescope.settings import Refusal
-from phasescope_app.charts.chart import Axis, Chart
+from phasescope_app.charts.chart import Chart
 from phasescope_app.charts.markup import typeset
 from phasescope_app.jobs import Simulations
 from phasescope_app.lessons import Lesson
@@ -44,7 +44,7 @@ def frame_of(page: Page, scene: Scene, simulations: Simulations, link: str | Non
     no_file = [upload.switch.name for upload in page.controls(Upload) if upload.name not in scene.files]
     charts = {view.name: _chart(view, scene) for view in views_of(page, scene)[0]}
     unused = frozenset((*page.unused(scene), *no_file))
-    summary, sliders = _summary(page, scene), page.sliders(scene)
+    summary, sliders = page.summary_or_refusal(scene), page.sliders(scene)
     return Frame(page, scene.values, charts, groups, summary, texts, sliders, unused, link)
 
 
@@ -65,18 +65,10 @@ def _chart(view: View, scene: Scene) -> Chart:
     try:
         return view.chart(scene)
     except Refusal as refusal:
-        note = str(refusal)
+        return view.blank(str(refusal))
     except Exception:
         log.exception("Could not draw %s", view.name)
-        note = PLOT_FAULT
-    return Chart(Axis("", 1, 10, view.log[0]), Axis("", 1, 10, view.log[1]), (), note=note)
-
-
-def _summary(page: Page, scene: Scene) -> str:
-    try:
-        return page.summary(scene)
-    except Refusal as refusal:
-        return f"<p>{typeset(str(refusal))}</p>"
+        return view.blank(PLOT_FAULT)
 
 
 def step_html(lesson: Lesson, number: int) -> str:
@@ -84,5 +76,5 @@ def step_html(lesson: Lesson, number: int) -> str:
     heading = (
         f"<h2>{typeset(step.title)} <small>{escape(lesson.title)}, step {number} of {count}</small></h2>"
     )
-    question = f'<div class="question"><b>Try it.</b> {lesson.question}</div>' if number == count else ""
+    question = f'<div class="question"><b>Try it.</b> {lesson.exercise.html}</div>' if number == count else ""
     return heading + step.html + question

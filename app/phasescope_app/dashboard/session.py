@@ -18,6 +18,7 @@ from phasescope_app.dashboard.uploads import FITTING, READING, File
 from phasescope_app.jobs import Simulations
 from phasescope_app.jobs.simulations import DONE
 from phasescope_app.page import Button, Experiment, Page, Player, Scene, Upload, Values
+from phasescope_app.presenting import following, staged
 from phasescope_app.site import Site
 
 log = logging.getLogger(__name__)
@@ -70,6 +71,11 @@ class Session:
 
     @property
     def scene(self) -> Scene:
+        scene = self._as_set
+        return staged(self.page, scene, self.state.chosen) if scene.present else scene
+
+    @property
+    def _as_set(self) -> Scene:
         return Scene(self.state.values, self.simulations.stored, self._uploaded)
 
     def notify(self, at_once: bool = False) -> None:
@@ -178,11 +184,14 @@ class Session:
         value = setting.parse(text)
         if (length := len(setting.text(value))) > MAX_TEXT:  # the link must be able to bring it back
             raise setting.refusal(f"at most {MAX_TEXT:,} characters when written out in full", length)
-        self.state.change({name: value})
+        choice = isinstance(setting, Choice)
+        self.state.change(following(self.page, self._as_set, {name: value}) if choice else {name: value})
+        if name == "sweep" and self.scene.sweep != value:
+            self._say(name, f"These plots do not depend on “{self.page.settings[value].label}”.")
 
     def _on_toggle(self, name: str, option: str) -> None:
         """Add or remove one of several. Where there is no room for it, the oldest goes."""
-        chosen, setting = self.state.values[name], self.state.settings[name]
+        chosen, setting = self.scene.values[name], self.state.settings[name]
         toggled = [each for each in chosen if each != option] if option in chosen else [*chosen, option]
         self.state.change({name: toggled[-(getattr(setting, "most", None) or len(toggled)) :]})
 

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 from phasescope.settings import Refusal
 from phasescope.settings import quote as quoted
 from phasescope_app.page import Page, Values
+from phasescope_app.presenting import STAGE
 from phasescope_app.site import Site
 
 MAX_TEXT = 100_000
@@ -21,7 +22,8 @@ _KEPT_BY_LESSONS = ("theme", "present", "lesson", "step")
 class State:
     """`values` is replaced as a whole and never changed, so any thread may read it.
 
-    `changed` is called with the names of the settings that a change was given for.
+    `changed` is called with the names of the settings that a change was given for. `chosen` names what the
+    lecturer has picked under Choose and Play, which a lesson's steps leave alone.
     """
 
     def __init__(self, site: Site, page: Page, start: Values | None = None) -> None:
@@ -31,19 +33,28 @@ class State:
         self._lock = threading.Lock()
         self._defaults = {name: setting.default for name, setting in self.settings.items()}
         self.values: dict[str, Any] = self._defaults
+        self.chosen: frozenset[str] = frozenset()
         self.change(start or {})
         self._start = self.values
 
     def change(self, changes: Values) -> None:
         """Apply all of the changes, or none. A new lesson or step brings its own settings with it."""
         changes = {name: self.settings[name].check(value) for name, value in changes.items()}
+        chosen = self.chosen
+        given = changes.keys() & STAGE
         if changes.keys() & {"lesson", "step"}:
             lesson = changes.get("lesson", self.values["lesson"])
             step = changes.setdefault("step", 1)
             if lesson != "none":
-                changes = self._taught(lesson, step) | changes
+                taught = self._taught(lesson, step)
+                if "lesson" in changes:
+                    chosen = frozenset()
+                elif taught["plots"] != self._taught(lesson, self.values["step"])["plots"]:
+                    chosen -= {"plots"}  # this step's text speaks of other plots
+                changes = {name: value for name, value in taught.items() if name not in chosen} | changes
         with self._lock:
             self.values = self.values | changes
+            self.chosen = (chosen | given) - ({"plots"} if not self.values["plots"] else set())
         self.changed(changes)
 
     def link(self) -> str:

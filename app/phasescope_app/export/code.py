@@ -28,7 +28,7 @@ def changes(page: Page, view: View, scene: Scene) -> dict[str, Any]:
 def as_python(page: Page, view: View, scene: Scene) -> str:
     """A script that makes the plot, its numbers and a PDF file."""
     items = [
-        f'"{name}": {_literal(page.settings.get(name), value)}'
+        f'"{name}": {literal(page.settings.get(name), value)}'
         for name, value in changes(page, view, scene).items()
     ]
     settings = f"settings = {{{', '.join(items)}}}"
@@ -46,7 +46,7 @@ def as_python(page: Page, view: View, scene: Scene) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _literal(setting: Setting | None, value: Any) -> str:
+def literal(setting: Setting | None, value: Any) -> str:
     if isinstance(value, bool):
         return repr(value)
     text = value if setting is None else setting.text(value)
