@@ -57,7 +57,7 @@ def test_typed_nonsense_is_refused_briefly(text):
 
 
 def test_a_comma_before_three_digits_is_not_guessed():
-    with pytest.raises(ValueError, match=r"ambiguous; write 1000 or 1\.000"):
+    with pytest.raises(ValueError, match=r"ambiguous; write 1000, or 1 if the comma is a decimal mark"):
         N_EFF.parse("1,000")
 
 

@@ -227,7 +227,7 @@ class Page:
         found = {}
         for setting in self.controls(Number):
             low, high = self.span(scene, setting) or setting.slider or (setting.low, setting.high)
-            zero = setting.log and setting.slider is not None and setting.low == 0 and not setting.above
+            zero = setting.log and (setting.low < 0 or (setting.low == 0 and not setting.above))
             axis = Axis(setting.label, low, high, log=setting.log)
             top = next((word for word in ("full", "end") if word in setting.words), None)
             found[setting.name] = Slider(setting, axis, stops.get(setting.name, ()), zero, top)

@@ -115,8 +115,11 @@ class Number(Setting):
         if typed in self.words:
             return typed
         if _THOUSANDS.fullmatch(typed):
-            whole, decimal = typed.replace(",", ""), typed.replace(",", ".")
-            raise Refusal(f"{self.name}: {quote(text)} is ambiguous; write {whole} or {decimal}")
+            whole, decimal = typed.replace(",", ""), number_text(float(typed.replace(",", ".")))
+            raise Refusal(
+                f"{self.name}: {quote(text)} is ambiguous; "
+                f"write {whole}, or {decimal} if the comma is a decimal mark"
+            )
         try:
             value = float(typed.replace(",", "."))
         except ValueError:

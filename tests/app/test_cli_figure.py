@@ -125,28 +125,32 @@ def test_unclear_points_ask_and_are_then_described():
     assert "needs a file" in refusal("figure risk_samples --points-risk 1")
 
 
-def test_the_slider_works_from_a_file_with_no_network(chromium, folder):
-    run("figure diagram risk_samples --d 50 --sweep gamma=0.75,1,2 -o lecture.html")
+def test_two_sliders_work_from_a_file_with_no_network(chromium, folder):
+    run("figure diagram risk_samples --d 50 --sweep gamma=0.75,1,2 --sweep weight_decay=0.01,0.1 -o lecture.html")
     address = (folder / "lecture.html").as_uri()
     visitor = Visitor(chromium, address, offline=True)
     page, requests = visitor.page, []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(address)
 
-    def shows(gamma):
-        page.wait_for_function("text => byId('value').textContent == text", arg=f"{gamma:g}")
+    def shows(gamma, weight_decay=0.1):
+        labels = "[...document.querySelectorAll('output')].map(each => each.textContent).join()"
+        page.wait_for_function(f"{labels} == '{gamma:g},{weight_decay:g}'")
         x, y = visitor.series("plot1", "Quadratic network")
-        assert y == pytest.approx(ps.solve(ps.Problem("quadratic", 50, gamma), x, 0.1).risk, rel=1e-4)
+        assert y == pytest.approx(ps.solve(ps.Problem("quadratic", 50, gamma), x, weight_decay).risk, rel=1e-4)
 
     shows(1)
-    first_summary = visitor.text("#summary")
-    page.press("#slider", "ArrowRight")
+    first_summary = visitor.text(".summary")
+    page.press("input >> nth=0", "ArrowRight")
     shows(2)
-    assert visitor.text("#summary") != first_summary
-    page.press("#slider", "Home")
+    assert visitor.text(".summary") != first_summary
+    page.press("input >> nth=0", "Home")
     shows(0.75)
-    page.click("#play")
-    page.wait_for_function("byId('value').textContent != '0.75'")
+    page.press("input >> nth=1", "Home")
+    shows(0.75, 0.01)
+    page.press("input >> nth=1", "End")
+    page.click("button >> nth=0")
+    page.wait_for_function("document.querySelector('output').textContent != '0.75'")
     assert [url for url in requests if not url.startswith("data:")] == [address]
     assert visitor.faults == []
     visitor.close()

@@ -184,3 +184,44 @@ def test_a_faulty_lesson_is_named_with_its_fault(tmp_path, monkeypatch, good, ba
     monkeypatch.setenv("PHASESCOPE_LESSONS", str(tmp_path))
     with pytest.raises(ValueError, match=f"^lesson mine.toml: .*{message}"):
         load_lessons(SETTINGS)
+
+
+def test_files_that_differ_only_in_their_numbers_are_both_kept(tmp_path, monkeypatch):
+    for number in "01", "02":
+        (tmp_path / f"{number}-homework.toml").write_text(OWN.replace("Mine", number))
+    (tmp_path / "3-none.toml").write_text(OWN)
+    monkeypatch.setenv("PHASESCOPE_LESSONS", str(tmp_path))
+    own = {name: lesson.title for name, lesson in load_lessons(SETTINGS).items() if name not in LESSONS}
+    assert own == {"01-homework": "01", "02-homework": "02", "3-none": "Mine"}
+    (tmp_path / "none.toml").write_text(OWN)
+    with pytest.raises(ValueError, match=r"none\.toml: .* rename the file"):
+        load_lessons(SETTINGS)
+
+
+def test_links_and_code_are_not_typeset(tmp_path, monkeypatch):
+    text = "n_eff [at n_eff](?n_eff=3 'n_eff') <http://a.example/?n_eff=3> /?d=9&n_eff=3 `n_eff`"
+    (tmp_path / "mine.toml").write_text(OWN.replace("More", text))
+    monkeypatch.setenv("PHASESCOPE_LESSONS", str(tmp_path))
+    assert load_lessons(SETTINGS)["mine"].steps[1].html == (
+        '<p>n<sub>eff</sub> <a href="?n_eff=3" title="n_eff">at n<sub>eff</sub></a> '
+        '<a href="http://a.example/?n_eff=3">http://a.example/?n_eff=3</a> '
+        "/?d=9&amp;n_eff=3 <code>n_eff</code></p>\n"
+    )
+
+
+def test_the_first_step_has_no_histogram_that_belies_its_text():
+    names = []
+    for step in LESSONS["phases"].steps[:2]:
+        chart = PAGES["shallow"].view("spectrum").chart(scene_at(PAGES["shallow"], step))
+        names.append(" ".join(mark.name for mark in chart.series))
+    assert ["Trained" in each for each in names] == [False, True]
+
+
+@pytest.mark.parametrize("lesson", LESSONS.values(), ids=LESSONS)
+def test_an_exercise_lies_within_reach_of_its_slider(lesson):
+    page = PAGES[lesson.page]
+    scene = scene_at(page, lesson.exercise)
+    slider = page.sliders(scene)[scene.sweep]
+    for claim in lesson.exercise.claims:
+        value = claim.get("where", {}).get(scene.sweep)
+        assert value is None or slider.value(0) <= value <= slider.axis.high

@@ -39,7 +39,7 @@ def _unused(scene: Scene) -> list[str]:
     """The controls of other tabs, and those that the current choices overrule."""
     unused = set().union(*_USED.values()).difference(*(_USED[name] for name in tabs(scene)))
     unused |= overruled(scene)
-    if scene.task == "classification" and not (scene.values.get("present") and "feature_map" in scene.plots):
+    if scene.task == "classification":
         unused.update(_FEATURES)
     return sorted(unused if scene.pins else {*unused, "unpin"})
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from phasescope.deep.settings import ALPHA, OPTIMAL, WIDTH_RATIO
+from phasescope.settings import Refusal
 from phasescope_app.caches import cached_by_scene
 from phasescope_app.charts.chart import Axis, Chart, Line
 from phasescope_app.charts.contours import contour_map
@@ -28,6 +29,8 @@ def penalty(scene: Scene) -> float | str:
 
 
 def draw(scene: Scene) -> Chart:
+    if scene.task != "regression":
+        raise Refusal("The map of random features is for regression only.")
     weight_decay = penalty(scene)
     chart = _background(scene.but(weight_decay=weight_decay))
     notes = []
