@@ -125,7 +125,9 @@ class Visitor:
     def values(self):
         """The page's settings as text: those that the sliders show, and else those of the link."""
         read = """all => all.map(
-            each => [each.className.match(/for-(\\w+)/)[1], each.shadowRoot.querySelector('#field').value])"""
+            each => [each.className.match(/for-(\\w+)/)[1],
+                each.shadowRoot.querySelector('#field').value
+                || each.shadowRoot.querySelector('[aria-pressed=true]')?.textContent])"""
         self.page.wait_for_selector(".number:visible #field")
         defaults = {name: setting.text(setting.default) for name, setting in self._settings().items()}
         return defaults | self.link | dict(self.page.locator(".number:visible").evaluate_all(read))

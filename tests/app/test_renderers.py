@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from phasescope_app import plot
+from phasescope_app.charts.chart import Axis, Chart, Label, Line, Markers
 from phasescope_app.charts.live import LivePlot
 from phasescope_app.export.compose import compose
 
@@ -46,3 +47,22 @@ def test_matplotlib_draws_a_plot_with_its_axes_and_colours(name, caplog):
     assert {text.get_text() for text in axes.get_legend().get_texts()} == {mark.name for mark in chart.legend}
     assert len(figure.axes) == 1 + bool(chart.colour_bar)
     assert caplog.messages == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (Markers([2], [2], marker="diamond", size=9, alpha=0.3), Markers([2], [2], size=4)),
+        (Line([1, 2], [1, 2], dash="dotted", width=3, alpha=0.3), Line([1, 2], [1, 2], width=1)),
+        (Label(2, 2, "a", align="right", angle=30, bold=True), Label(2, 2, "a", align="left")),
+    ],
+)
+def test_a_mark_keeps_nothing_of_the_style_that_was_drawn_before_it(before, after):
+    def glyph(*marks):
+        charts = [Chart(Axis("x", 1, 10), Axis("y", 1, 10), (mark,)) for mark in marks]
+        plot = LivePlot(charts[0])
+        for chart in charts:
+            plot.show(chart)
+        return plot.figure.renderers[0].glyph.properties_with_values()
+
+    assert glyph(before, after) == glyph(after)

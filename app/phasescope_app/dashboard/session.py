@@ -182,7 +182,8 @@ class Session:
     def _on_type(self, name: str, text: str) -> None:
         setting = self.state.settings[name]
         value = setting.parse(text)
-        if (length := len(setting.text(value))) > MAX_TEXT:  # the link must be able to bring it back
+        length = max(len(text), len(setting.text(value)))
+        if length > MAX_TEXT:  # the field may have cut it off, and the link must be able to bring it back
             raise setting.refusal(f"at most {MAX_TEXT:,} characters when written out in full", length)
         choice = isinstance(setting, Choice)
         self.state.change(following(self.page, self._as_set, {name: value}) if choice else {name: value})

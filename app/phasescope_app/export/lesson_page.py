@@ -29,7 +29,9 @@ def lesson_page(
     for done, step in enumerate(steps):
         progress(done, len(steps))
         parts.append((step, _recording(page, scene_at(page, step), frames)))
-    html = offline_page("lesson.html", lesson=lesson, parts=parts, index=index)
+    before, after = (scene_at(page, step).values for step in steps[-2:])
+    prepared = any(before[name] != after[name] for name in page.settings)
+    html = offline_page("lesson.html", lesson=lesson, parts=parts, index=index, prepared=prepared)
     if (size := len(html.encode())) > MAX_BYTES:
         raise Refusal(
             f"“{lesson.title}” would take {size / 1e6:.1f} MB, and the limit is {MAX_BYTES / 1e6:g} MB; "

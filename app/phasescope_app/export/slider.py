@@ -18,7 +18,7 @@ from bokeh.document.events import ColumnDataChangedEvent, ModelChangedEvent
 from bokeh.util.paths import static_path
 from markupsafe import Markup
 
-from phasescope.settings import Refusal, Setting
+from phasescope.settings import Number, Refusal, Setting
 from phasescope_app.charts.live import LivePlot
 from phasescope_app.charts.markup import typeset
 from phasescope_app.export.figure import Figure
@@ -159,10 +159,11 @@ def _fixed(figure: Figure, swept: Sequence[str]) -> str:
     """The settings of the model that stay as they are."""
     scene = figure.plots[0].scene
     used = {name: value for plot in figure.plots for name, value in figure.settings(plot).items()}
+    settings = {each.name: each for each in (*figure.page.pins.of, *figure.page.controls(Number))}
     return ", ".join(
         setting.label
         if used[setting.name] is True
         else f"{setting.label}: {setting.text(scene.values[setting.name])}"
-        for setting in figure.page.pins.of
+        for setting in settings.values()
         if setting.name not in swept and used.get(setting.name, "") != "" and used[setting.name] is not False
     )

@@ -260,6 +260,20 @@ export function render({model, el}) {
   })
   listen(keys, "keyup", event => model.status.present && event.key == " " && !keepsKeys && event.preventDefault())
 
+  // Bokeh makes a button anew when its label changes, so the focus must move to the new one.
+  listen(root, "focusin", event => {
+    const [focused] = event.composedPath()
+    if (!focused.matches("button")) return
+    const widget = focused.getRootNode()
+    const watcher = new MutationObserver(() => {
+      if (focused.isConnected) return
+      watcher.disconnect()
+      if (document.activeElement == document.body) widget.querySelector("button")?.focus()
+    })
+    watcher.observe(widget, {childList: true, subtree: true})
+    focused.addEventListener("blur", () => setTimeout(() => watcher.disconnect()), {once: true})
+  })
+
   // ---- The link
 
   if (served) {

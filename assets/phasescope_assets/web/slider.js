@@ -6,7 +6,7 @@ export function render({model, el}) {
   el.title = help
   el.innerHTML = `
     <label for="field">${label}</label>
-    <span class="entry"><input id="field" type="text" autocomplete="off" spellcheck="false" maxlength="40"></span>
+    <span class="entry"><input id="field" type="text" autocomplete="off" spellcheck="false"></span>
     <span class="track"><input type="range" min="0" max="1" step="any"><span class="stops"></span></span>`
   const [field, range] = el.querySelectorAll("input")
   const ticks = el.querySelector(".stops")
@@ -21,7 +21,8 @@ export function render({model, el}) {
 
   function show() {
     const {text = "", position, stops = [], top, unused = false} = model.shown
-    if (!editing) field.value = text
+    const onButton = words.includes(text) && text != top
+    if (!editing) field.value = field.title = onButton ? "" : text
     if (!held && position != null) range.value = position
     range.ariaValueText = text
     range.classList.toggle("overruled", position == null)
