@@ -96,6 +96,7 @@ def _read(table: dict[str, Any], pages: Mapping[str, Mapping[str, Setting]]) -> 
     if not table["step"]:
         raise Refusal("it needs at least one [[step]]")
     steps: list[Step] = []
+    parts: list[tuple[str, Any, dict[str, str]]]  # the place, its table, and words given elsewhere
     parts = [(f"step {number}", step, {}) for number, step in enumerate(table["step"], 1)]
     parts.append(("exercise", table.get("exercise", {}), {"title": "Try it", "text": table["question"]}))
     for place, step, words in parts:

@@ -126,8 +126,8 @@ def test_unclear_points_ask_and_are_then_described():
 
 
 def test_two_sliders_work_from_a_file_with_no_network(chromium, folder):
-    run("figure diagram risk_samples --d 50 --sweep gamma=0.75,1,2 --sweep weight_decay=0.01,0.1 -o lecture.html")
-    address = (folder / "lecture.html").as_uri()
+    run("figure diagram risk_samples --d 50 --sweep gamma=0.75,1,2 --sweep weight_decay=.01,.1 -o two.html")
+    address = (folder / "two.html").as_uri()
     visitor = Visitor(chromium, address, offline=True)
     page, requests = visitor.page, []
     page.on("request", lambda request: requests.append(request.url))
@@ -137,7 +137,9 @@ def test_two_sliders_work_from_a_file_with_no_network(chromium, folder):
         labels = "[...document.querySelectorAll('output')].map(each => each.textContent).join()"
         page.wait_for_function(f"{labels} == '{gamma:g},{weight_decay:g}'")
         x, y = visitor.series("plot1", "Quadratic network")
-        assert y == pytest.approx(ps.solve(ps.Problem("quadratic", 50, gamma), x, weight_decay).risk, rel=1e-4)
+        assert y == pytest.approx(
+            ps.solve(ps.Problem("quadratic", 50, gamma), x, weight_decay).risk, rel=1e-4
+        )
 
     shows(1)
     first_summary = visitor.text(".summary")

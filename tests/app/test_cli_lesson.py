@@ -20,7 +20,7 @@ OWN = """title = "Mine </title><b>{{ 1 + 1 }}"
 question = "Why?"
 [[step]]
 title = "<i>One</i>"
-text = "</section><script>window.ran = 1</script> ![x](http://example.org/x.png)\\n\\n    a\\n\\n    ![y](y.png)"
+text = "</section><script>window.ran = 1</script> ![x](x.png)\\n\\n    a\\n\\n    ![y](y.png)"
 set = { plots = "risk_samples", d = 30, gamma = 2, sweep = "noise" }
 """
 

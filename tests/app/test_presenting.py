@@ -29,7 +29,9 @@ def lecture():
         def do(turn=0, tick=(), **typed):
             events = [{"kind": "type", "name": name, "text": str(value)} for name, value in typed.items()]
             events += [{"kind": "toggle", "name": name, "option": option} for name, option in tick]
-            return session.answer([*events, {"kind": "turn", "direction": turn} if turn else {"kind": "refresh"}]).frame
+            return session.answer(
+                [*events, {"kind": "turn", "direction": turn} if turn else {"kind": "refresh"}]
+            ).frame
 
         do.session = session
         return do
@@ -44,7 +46,11 @@ def lecture():
         ("page=deep", "learning_curves error_decay", "alpha"),
         ("page=deep&decay_axis=linear", "learning_curves error_decay_linear", "alpha"),
         ("page=deep&enlarged=bayes_gap", "bayes_gap", "alpha"),
-        ("page=deep&tab=equivalence&covariance_view=eigenvalues", "layer_variance covariance_eigenvalues", "depth"),
+        (
+            "page=deep&tab=equivalence&covariance_view=eigenvalues",
+            "layer_variance covariance_eigenvalues",
+            "depth",
+        ),
         ("tab=training&d=20", "risk_time values_time", "moment"),
     ],
 )
@@ -87,6 +93,11 @@ def test_play_moves_only_what_the_plots_use(lecture):
     assert do(sweep="alpha").values["sweep"] == "depth"
     assert "do not depend on" in do.session.messages["sweep"]
     assert do(turn=1).values["sweep"] == "alpha"
+    alpha = do(step=5).values["alpha"]  # its plot uses no slider
+    assert (
+        do.session.answer([{"kind": "slide", "name": "alpha", "position": 0.1}]).frame.values["alpha"]
+        == alpha
+    )
 
 
 @pytest.mark.parametrize("page", PAGES)

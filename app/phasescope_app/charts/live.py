@@ -71,8 +71,8 @@ def _glyph(kind: type, style: Style) -> tuple[type, dict[str, Any]]:
         glyph = BokehRenderer.instance().get_plot(styled, doc=Document()).state.renderers[0].glyph
     font = {"text_font": value(_FONT)} if kind is hv.Labels else {}
     # The defaults too, because these properties replace another style's when a renderer is used again.
-    own = glyph.properties_with_values().items()
-    return type(glyph), {name: each for name, each in own if name not in Glyph.properties()} | font
+    own = glyph.properties().keys() - Glyph.properties().keys()
+    return type(glyph), {name: getattr(glyph, name) for name in sorted(own)} | font
 
 
 def columns(element: Element, chart: Chart, theme: str = "light") -> dict[str, Any]:

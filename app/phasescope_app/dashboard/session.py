@@ -20,6 +20,7 @@ from phasescope_app.jobs.simulations import DONE
 from phasescope_app.page import Button, Experiment, Page, Player, Scene, Upload, Values
 from phasescope_app.presenting import following, staged
 from phasescope_app.site import Site
+from phasescope_app.sliders import Slider
 
 log = logging.getLogger(__name__)
 
@@ -187,8 +188,8 @@ class Session:
             raise setting.refusal(f"at most {MAX_TEXT:,} characters when written out in full", length)
         choice = isinstance(setting, Choice)
         self.state.change(following(self.page, self._as_set, {name: value}) if choice else {name: value})
-        if name == "sweep" and self.scene.sweep != value:
-            self._say(name, f"These plots do not depend on “{self.page.settings[value].label}”.")
+        if name == "sweep":
+            self._slider(value)  # which says so, if Play will pass over this choice
 
     def _on_toggle(self, name: str, option: str) -> None:
         """Add or remove one of several. Where there is no room for it, the oldest goes."""
@@ -197,11 +198,17 @@ class Session:
         self.state.change({name: toggled[-(getattr(setting, "most", None) or len(toggled)) :]})
 
     def _on_slide(self, name: str, position: float) -> None:
-        self.state.change({name: self.page.sliders(self.scene)[name].value(position)})
+        self.state.change({name: self._slider(name).value(position)})
 
     def _on_step(self, name: str, direction: int) -> None:
+        self.state.change({name: self._slider(name).step(self.state.values[name], direction)})
+
+    def _slider(self, name: str) -> Slider:
+        """A presentation's keys must not move a setting that nobody can see."""
         scene = self.scene
-        self.state.change({name: self.page.sliders(scene)[name].step(scene.values[name], direction)})
+        if scene.present and name in self.page.unused(scene):
+            raise Refusal(f"These plots do not depend on “{self.page.settings[name].label}”.")
+        return self.page.sliders(scene)[name]
 
     def _on_press(self, name: str) -> None:
         self.state.change(self._control(Button, name).press(self.scene))

@@ -30,7 +30,9 @@ def lesson_notebook(lesson: Lesson) -> str:
         title = step.title if step is lesson.exercise else f"{number}. {step.title}"
         lines = _CALLS[page.name](page, scene)
         if step is lesson.exercise:
-            lines.insert(0, "# The exercise starts from these settings. Change them, and run this cell again.")
+            lines.insert(
+                0, "# The exercise starts from these settings. Change them, and run this cell again."
+            )
         cells += [_text(f"<h2>{typeset(title)}</h2>\n{step.html}"), _code("\n".join(lines))]
     notebook = {
         "cells": [cell | {"id": f"cell-{number}", "metadata": {}} for number, cell in enumerate(cells)],
