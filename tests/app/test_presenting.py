@@ -171,4 +171,4 @@ def test_a_lecture_on_a_small_projector(visit):
     page.click(".choose button")
     visitor.click(".for-controls input >> nth=4")
     remote_works()
-    assert faults == []
+    assert not faults, faults

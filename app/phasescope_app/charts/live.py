@@ -71,7 +71,7 @@ def _glyph(kind: type, style: Style) -> tuple[type, dict[str, Any]]:
         glyph = BokehRenderer.instance().get_plot(styled, doc=Document()).state.renderers[0].glyph
     font = {"text_font": value(_FONT)} if kind is hv.Labels else {}
     # The defaults too, because these properties replace another style's when a renderer is used again.
-    own = glyph.properties().keys() - Glyph.properties().keys()
+    own = set(glyph.properties()) - set(Glyph.properties())
     return type(glyph), {name: getattr(glyph, name) for name in sorted(own)} | font
 
 

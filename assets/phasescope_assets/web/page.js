@@ -260,8 +260,8 @@ export function render({model, el}) {
   })
   listen(keys, "keyup", event => model.status.present && event.key == " " && !keepsKeys && event.preventDefault())
 
-  // Bokeh makes a button anew when its label changes, so the focus must move to the new one.
-  listen(root, "focusin", event => {
+  // Bokeh makes a button anew when a press changes its label, so the focus must move to the new one.
+  listen(root, "click", event => {
     const [focused] = event.composedPath()
     if (!focused.matches("button")) return
     const widget = focused.getRootNode()
