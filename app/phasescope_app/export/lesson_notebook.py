@@ -57,7 +57,7 @@ def _code(source: str) -> dict[str, Any]:
 
 def _shallow(page: Page, scene: Scene) -> list[str]:
     model = [setting.name for setting in PROBLEM]
-    point = [setting.name for setting in POINT]
+    point = [setting.name for setting in POINT if setting.name not in page.unused(scene)]
     plays = any(view.plays for view in page.views_in(scene))
     point += ["init", "time", "seed"] * plays
     networks = GROUPS.get(scene.network, ())
