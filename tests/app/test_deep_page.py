@@ -3,30 +3,10 @@
 import numpy as np
 import pytest
 
+from deep_methods import DEEP, MAIN, NAMES, TANH, theory
 from phasescope import deep
 from phasescope.simulation.deep import CurveTask, Simulation
 from phasescope.simulation.store import Store
-from phasescope_app.pages import PAGES
-
-DEEP = PAGES["deep"]
-NAMES = {
-    "bayes_regression": "Bayes-optimal",
-    "ridge": "Ridge",
-    "kernel": "Kernel ridge",
-    "random_features": "Random features",
-    "bayes_classification": "Bayes-optimal",
-    "ridge_classification": "Ridge",
-    "logistic": "Logistic",
-}
-MAIN, TANH = deep.Teacher([deep.Layer("tanh", 2.0)] * 2), deep.Layer("tanh", 2.0)
-
-
-def theory(values, method, **changes):
-    values = {**DEEP.defaults, **values, **changes}
-    teacher, features = deep.build({name: value for name, value in values.items() if name not in changes})
-    return deep.error(
-        teacher, method, values["alpha"], values["weight_decay"], features, values["width_ratio"]
-    )
 
 
 def shown(visitor):

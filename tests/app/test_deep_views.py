@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import scenes
+from deep_methods import DEEP, MAIN, NAMES, TANH, theory
 from phasescope import deep
 from phasescope.settings import Choice, Flag, Number, Refusal
 from phasescope.simulation.deep import CurveTask
@@ -21,27 +22,6 @@ from phasescope_app.pages import PAGES
 from phasescope_app.pages.deep import places, plans
 from phasescope_app.stored import Stored
 from scenes import assert_sound
-
-DEEP = PAGES["deep"]
-NAMES = {
-    "bayes_regression": "Bayes-optimal",
-    "ridge": "Ridge",
-    "kernel": "Kernel ridge",
-    "random_features": "Random features",
-    "bayes_classification": "Bayes-optimal",
-    "ridge_classification": "Ridge",
-    "logistic": "Logistic",
-}
-MAIN, TANH = deep.Teacher([deep.Layer("tanh", 2.0)] * 2), deep.Layer("tanh", 2.0)
-
-
-def theory(values, method, **changes):
-    values = {**DEEP.defaults, **values, **changes}
-    teacher, features = deep.build({name: value for name, value in values.items() if name not in changes})
-    return deep.error(
-        teacher, method, values["alpha"], values["weight_decay"], features, values["width_ratio"]
-    )
-
 
 scene_at, press, series = (partial(helper, DEEP) for helper in (scenes.scene_at, scenes.press, scenes.series))
 
