@@ -16,7 +16,7 @@ from phasescope_app.cli.options import option
 from phasescope_app.cli.output import Output, check_writable, output_options, progress, tell
 from phasescope_app.export.tables import Columns, joined, table_of, text_blocks
 
-ARCHIVES = ("shallow", "training", "deep")
+ARCHIVES = ("shallow", "training", "figures", "deep")
 _ID_LENGTH = 10
 _LONGEST = 28  # characters of a list of values in the readable table
 
