@@ -90,7 +90,9 @@ def figure(
         import matplotlib.pyplot as plt
 
         sheet = plt.figure(layout="constrained")
-        return drawing.layout(drawn.panels, drawn.columns, one_legend=drawn.one_view, sheet=sheet)
+        return drawing.layout(
+            drawn.panels, drawn.columns, one_legend=drawn.one_view, lead=drawn.lead, sheet=sheet
+        )
     places = np.ravel(np.asarray(ax, object))
     if len(places) != len(drawn.plots):
         raise Refusal(f"ax must hold {len(drawn.plots)} axes, one for each panel; got {len(places)}")

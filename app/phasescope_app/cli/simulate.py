@@ -26,7 +26,7 @@ MAX_RUNS = 10_000_000
 PAPERS = (trainings.PAPER, experiments.PAPER)
 
 
-@click.command(cls=Sectioned, sections=papers.sections(PAPERS), epilog=SYNTAX)
+@click.command(cls=Sectioned, sections=papers.sections(PAPERS) | trainings.FIGURES, epilog=SYNTAX)
 @options(SEEDS, WORKERS)
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://head:8786.")
 @click.option("--dry-run", is_flag=True, help="Only estimate the time and memory.")
@@ -45,6 +45,7 @@ def simulate(
       phasescope simulate --d 30 --n-eff 1,3,10 --measurements network,gaussian
       phasescope simulate --d 30 --n-eff 30 --width 2,5,full
       phasescope simulate --d 400 --n-eff 1:1e4:9 --dry-run
+      phasescope simulate --preset shallow_fig8 --gamma 0.75
       phasescope simulate --method ridge,kernel --alpha 1,2,4 --d 100
       phasescope simulate --experiment equivalence --depth 3 --d 100 --inputs 1e4
     """
@@ -78,7 +79,8 @@ def simulate(
 
 def plan(typed: Typed, seeds: int | str) -> list[Planned]:
     """The tasks that the options describe, each with its number of seeds."""
-    return [each if seeds == AUTO else each._replace(seeds=int(seeds)) for each in papers.work(PAPERS, typed)]
+    planned = trainings.figure_plan(typed) if trainings.names_a_figure(typed) else papers.work(PAPERS, typed)
+    return [each if seeds == AUTO else each._replace(seeds=int(seeds)) for each in planned]
 
 
 def _run(planned: Sequence[Planned], **where: Any) -> list[list[Record]]:

@@ -1,6 +1,7 @@
 """The shallow networks' part of `simulate`: from options to tasks, and from their records to rows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,9 +9,10 @@ import numpy as np
 
 import phasescope as ps
 from phasescope.evolution.settings import N_EFF, OPTIMAL
-from phasescope.evolution.sweeps import SOLVED_AT, point_grid, problem_columns, problem_grid
-from phasescope.grids import Block, check_size, names, points, size
-from phasescope.settings import settings_of
+from phasescope.evolution.sweeps import OF_A_POWER_LAW, SOLVED_AT, point_grid, problem_columns, problem_grid
+from phasescope.grids import Block, Given, check_size, names, points, refuse_others, size
+from phasescope.settings import Choice, Refusal, quote, settings_of
+from phasescope.simulation.figures import DESIGNS
 from phasescope.simulation.runs import Run
 from phasescope.simulation.shallow import Training
 from phasescope.simulation.task import Record
@@ -28,8 +30,49 @@ _DOUBTS = {
 }
 
 
+_FIGURE = Choice(
+    name="preset",
+    label="Preset",
+    help="Train every point of this figure. Other options override its settings, as in `phasescope figure`.",
+    default=None,
+    options={name: design.title for name, design in DESIGNS.items()},
+)
+FIGURES = {"The shallow paper's figures": (_FIGURE,)}
+"""A section of the command's help."""
+
+
 def _plan(typed: Typed) -> Iterator[Planned]:
+    for problem, point in _points(*papers.read_problem(typed)):
+        task = Training(problem, **point | _tuned(problem, point))
+        yield _planned(task, task.seeds(), point, typed)
+
+
+def names_a_figure(typed: Typed) -> bool:
+    return typed.get("preset", "").strip().lower().startswith("shallow")
+
+
+def figure_plan(typed: Typed) -> Iterator[Planned]:
+    """The points that `phasescope figure` draws for the same preset and options."""
+    try:
+        name = _FIGURE.parse(typed["preset"].replace("-", "_"))
+    except Refusal:
+        fault = f"{quote(typed['preset'])} is not a figure with trained networks"
+        raise Refusal(f"{fault}; choose from {', '.join(DESIGNS)}") from None
+    design, typed = DESIGNS[name], {key: text for key, text in typed.items() if key != "preset"}
+    fixed = (*design.varied, *(["spectrum"] if "d" in design.varied else []))
+    refuse_others(typed, set(PAPER.names).difference(fixed), name)
     base, given = papers.read_problem(typed)
+    own_target = "spectrum" in typed
+    values = {key: each for key, each in design.values.items() if not (own_target and key in OF_A_POWER_LAW)}
+    for problem, point in _points(base, {"network": list(design.networks), **values, **given}):
+        how = {key: each for key, each in point.items() if key not in design.varied}
+        for task, seeds in design.runs(problem, any_d=not own_target and "d" not in typed):
+            tuned = _tuned(task.problem, how | {"n_eff": task.n_eff, "weight_decay": task.weight_decay})
+            yield _planned(replace(task, **how | tuned), seeds, point, typed)
+
+
+def _points(base: ps.Problem, given: Given) -> Iterator[tuple[ps.Problem, dict[str, Any]]]:
+    """Each combination of the settings: a problem, and the other arguments of its task."""
     problems, grid = problem_grid(base, given), point_grid(given, _SETTINGS)
     check_size(size(problems) * size(grid), MAX_TASKS)
     for changes in points(problems):
@@ -37,11 +80,13 @@ def _plan(typed: Typed) -> Iterator[Planned]:
         # Among several networks, one that has none of the chosen measurements is trained on its own kind.
         own = [kind for kind in grid["measurements"] if kind in problem.model.measurements]
         fitting = {"measurements": own or [problem.model.measurements[0]]} if problems["network"][1:] else {}
-        for point in points(grid | fitting):
-            task = Training(problem, **point | _tuned(problem, point))
-            columns = problem_columns(problem) | papers.file_names(typed)
-            columns |= {name: getattr(task, name) for name in names((*_HOW, *SOLVED_AT)) if name in point}
-            yield Planned(task, partial(_row, task, columns), _DOUBTS, task.seeds())
+        yield from ((problem, point) for point in points(grid | fitting))
+
+
+def _planned(task: Training, seeds: int, point: dict[str, Any], typed: Typed) -> Planned:
+    columns = problem_columns(task.problem) | papers.file_names(typed)
+    columns |= {name: getattr(task, name) for name in names((*_HOW, *SOLVED_AT)) if name in point}
+    return Planned(task, partial(_row, task, columns), _DOUBTS, seeds)
 
 
 def _tuned(problem: ps.Problem, point: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import textwrap
 import threading
 from collections.abc import Iterator, Sequence
@@ -31,7 +32,7 @@ from phasescope_app.charts.ticks import ticks
 Panel = tuple[str, Chart]  # a title and its chart
 
 _POINTS_PER_PIXEL = 0.72
-_PANEL_INCHES = {1: (5.0, 3.3), 2: (3.9, 2.9), 3: (3.0, 2.35)}  # by the number of columns
+_PANEL_INCHES = {1: (5.0, 3.3), 2: (3.9, 2.9), 3: (3.0, 2.35), 4: (2.5, 1.95)}  # by the number of columns
 _MOST_VECTORS = 20_000  # a longer series, such as a user's points, becomes an image within the file
 _MARKERS = {"circle": "o", "square": "s", "diamond": "d", "triangle": "^"}
 _STYLE = {
@@ -82,16 +83,19 @@ def picture(sheet: Figure, form: str, title: str, description: str) -> bytes:
     return file.getvalue()
 
 
-def layout(panels: Sequence[Panel], columns: int, *, one_legend: bool, sheet: Figure | None = None) -> Figure:
-    """The panels in a grid, with their legends below them.
+def layout(
+    panels: Sequence[Panel], columns: int, *, one_legend: bool, lead: int = 1, sheet: Figure | None = None
+) -> Figure:
+    """The panels in a grid, with their legends below them. The first takes `lead` rows and columns.
 
     If a `sheet` is given, its size is that of one panel, and its ticks stay Matplotlib's own, so that they
     follow a change of the limits.
     """
-    columns = min(columns, len(panels))
-    rows = math.ceil(len(panels) / columns)
+    cells = len(panels) - 1 + lead**2
+    columns = min(columns, cells)
+    rows = max(lead, math.ceil(cells / columns))
     fresh = sheet is None
-    width, height = _PANEL_INCHES[min(columns, 3)] if sheet is None else sheet.get_size_inches()
+    width, height = _PANEL_INCHES[min(columns, 4)] if sheet is None else sheet.get_size_inches()
     legends = [chart.legend for _, chart in panels]
     if one_legend:
         legends = [list({mark.name: mark for legend in legends for mark in legend}.values())]
@@ -103,9 +107,11 @@ def layout(panels: Sequence[Panel], columns: int, *, one_legend: bool, sheet: Fi
         sheet = Figure(layout="constrained")
         height += inch * (1.06 * max(notes) + 1.52 * lines / (rows if one_legend else 1))
     sheet.set_size_inches(width * columns, height * rows)
+    grid = sheet.add_gridspec(rows, columns)
+    places = [grid[:lead, :lead], *(grid[cell] for cell in np.ndindex(rows, columns) if max(cell) >= lead)]
     for at, (title, chart) in enumerate(panels):
-        axes = sheet.add_subplot(rows, columns, at + 1)
-        draw(axes, chart, width, round_ticks=fresh)
+        axes = sheet.add_subplot(places[at])
+        draw(axes, chart, width * (1 if at else lead), round_ticks=fresh)
         if len(panels) > 1:
             axes.set_title(_typeset(f"({ascii_lowercase[at]}) {title}"), loc="left")
         if not one_legend and legends[at]:
@@ -145,7 +151,10 @@ def _entry(mark: Mark) -> str:
 
 
 def _typeset(text: str) -> str:
-    return text.replace("$", r"\$").replace("n_eff", r"$n_\mathrm{eff}$")
+    """Text stays as it is, but for the symbol n_eff and for exponents such as ^(−1/2)."""
+    text = text.replace("$", r"\$").replace("n_eff", r"$n_\mathrm{eff}$")
+    text = re.sub(r"(?<=\{eff\})\$\^\(([−\d./]+)\)", r"^{\,\1}$", text)
+    return re.sub(r"\^\(([−\d./]+)\)", r"$^{\1}$", text)
 
 
 def _caption(chart: Chart, inches: float) -> list[str]:

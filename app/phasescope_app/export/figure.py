@@ -66,13 +66,17 @@ class Plot:
 
 @dataclass(frozen=True)
 class Figure:
-    """`note` says what is the paper's and what is our choice. The plots fill rows of `columns`."""
+    """`note` says what is the paper's and what is our choice.
+
+    The plots fill rows of `columns`. In a picture, the first takes `lead` rows and columns.
+    """
 
     title: str
     page: Page
     plots: tuple[Plot, ...]
     columns: int = 2
     note: str = ""
+    lead: int = 1
 
     @property
     def panels(self) -> list[tuple[str, Chart]]:
@@ -81,8 +85,8 @@ class Figure:
 
     @property
     def one_view(self) -> bool:
-        """Whether all the plots are of one view, so that they can share a legend."""
-        return len({plot.view.name for plot in self.plots}) == 1
+        """Whether all the plots, but for a larger first one, are of one view and can share a legend."""
+        return len({plot.view.name for plot in self.plots[self.lead > 1 :]}) == 1
 
     def file(self, form: str) -> bytes:
         if form == GIF:
@@ -96,7 +100,7 @@ class Figure:
         from phasescope_app.export import drawing  # Matplotlib loads with the first picture
 
         with drawing.house_style():
-            sheet = drawing.layout(self.panels, self.columns, one_legend=self.one_view)
+            sheet = drawing.layout(self.panels, self.columns, one_legend=self.one_view, lead=self.lead)
             return drawing.picture(sheet, form, self.title, self.description())
 
     def unused(self) -> set[str]:

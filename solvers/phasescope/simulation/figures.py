@@ -13,13 +13,15 @@ import numpy as np
 
 import phasescope as ps
 from phasescope.evolution.problem import Problem
-from phasescope.settings import Refusal, number_text
+from phasescope.settings import Refusal
 from phasescope.simulation.shallow import Training
 
 PEAK = "peak"
 
 _DECAYS: dict[str, Callable[[int], float]] = {"1/d": lambda d: 1 / d, "1": lambda d: 1.0, "√d": math.sqrt}
 _SIZES = (100, 200, 400, 800)
+DECAY_RANGE = (1e-3, 1e3)
+"""The least and the largest λ of Figure 8."""
 
 # A seed of the quadratic network costs about n_eff·d³ operations for each pass over its data, and more
 # passes at small λ. So each curve is trained only up to some n_eff, which is given here for each of _SIZES.
@@ -106,7 +108,7 @@ def _decays(problem: Problem, any_d: bool) -> Iterator[Panel]:
     curves = []
     for n in 35.0, 200.0, 300.0, 500.0, 3000.0:
         seeds = 2 if _costly(problem) else 64
-        runs = [(Training(problem, n, decay), seeds) for decay in _steps(1e-3, 1000)]
+        runs = [(Training(problem, n, decay), seeds) for decay in _steps(*DECAY_RANGE)]
         curves.append(Series(f"{problem.model.samples_symbol} = {n:g}", problem, {"n_eff": n}, runs))
     yield problem.model.title, curves
 
@@ -120,9 +122,7 @@ def _spectra(phases: Mapping[str, Sequence[str]], base: Problem, any_d: bool) ->
             n_eff = _samples_in(phase, problem, decay, preferred)
             run = Training(problem, n_eff, decay), 1 if _costly(problem) else 32
             point = {"n_eff": n_eff, "weight_decay": decay}
-            samples = f"{problem.model.samples_symbol} = {number_text(n_eff)}"
-            title = f"{problem.model.title}, {phase}: d = {problem.d}, λ = {label}, {samples}"
-            yield title, [Series("", problem, point, [run])]
+            yield f"{problem.model.title}, {phase}: λ = {label}", [Series("", problem, point, [run])]
 
 
 def _samples_in(phase: str, problem: Problem, weight_decay: float, preferred: float | None) -> float:
@@ -130,7 +130,7 @@ def _samples_in(phase: str, problem: Problem, weight_decay: float, preferred: fl
     if phase == PEAK:
         return float(f"{ps.interpolation_threshold(problem):.3g}")
     low, high = ps.diagram_window(problem)[0]
-    rounded = {float(f"{value:.1g}") for value in np.geomspace(low, high, 400)}
+    rounded = {float(f"{value:.1g}") for value in np.geomspace(max(low, 1 / problem.samples(1)), high, 400)}
     candidates = np.array(sorted(rounded | ({preferred} if preferred else set())))
     inside = candidates[ps.solve(problem, candidates, weight_decay).phase == phase].tolist()
     if not inside:
