@@ -44,7 +44,7 @@ def test_every_preset_says_whose_settings_it_has(name):
 
 
 def test_figure_2_shows_the_phases_that_it_names():
-    panels = table("shallow_fig2", network="both").groupby("panel", sort=False).first()
+    panels = table("shallow_fig2", network="both", d=800).groupby("panel", sort=False).first()
     assert len(panels) == 12
     for (title, row), phase in zip(
         panels.iterrows(), ["Ia", "IV", "VIa", "Ib", "II", "III"] * 2, strict=True

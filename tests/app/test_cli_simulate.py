@@ -195,13 +195,14 @@ def test_refusals_come_before_any_work(options, cause):
     assert own_seeds() == 0
 
 
-def test_a_dask_cluster_gives_the_same_rows():
+@pytest.mark.parametrize("command", [SMALL, "simulate --preset shallow_fig7 --d 200"])
+def test_a_dask_cluster_gives_the_same_rows(command):
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "processes": False}
     with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster:
-        remote = frame(f"{SMALL} --seeds 2 --scheduler {cluster.scheduler_address}")
+        remote = frame(f"{command} --seeds 2 --scheduler {cluster.scheduler_address}")
     Store().clear()
-    assert frame(f"{SMALL} --seeds 2").equals(remote)
+    assert frame(f"{command} --seeds 2").equals(remote)
 
 
 def test_results_survive_export_clear_and_import(tmp_path):

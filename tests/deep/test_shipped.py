@@ -61,6 +61,12 @@ def test_shipped_covariances_are_as_close_as_the_published_ones(name, published)
     np.testing.assert_allclose(stored(deep.Equivalence, task).discrepancy, published, rtol=0.4)
 
 
+def test_the_output_at_depth_9_is_gaussian():
+    [task] = simulation.equivalence_tasks({"depth": 9})
+    found = stored(deep.Equivalence, task)
+    np.testing.assert_allclose(found.density, found.normal_density, atol=0.015)
+
+
 @pytest.mark.parametrize("activation", ["relu", "erf"])
 def test_the_network_leads_by_orders_of_magnitude_only_beyond_d_squared(activation):
     found = deep.quadratic_samples(activation)
