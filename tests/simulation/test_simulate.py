@@ -192,7 +192,8 @@ def test_trained_networks_land_on_the_theory(network, measurements, n_eff, weigh
 
 class TestShipped:
     def test_every_planned_seed_is_there_and_has_converged(self):
-        store, plan = Store(), shipped_shallow.plan()
+        store = Store(archives=[str(resources.files("phasescope_assets") / "simulations/shallow.zip")])
+        plan = shipped_shallow.plan()
         assert len(store.index("shallow")) == len(plan)
         for task, seeds in plan:
             records = store.load(task.key())

@@ -25,8 +25,8 @@ DECAY_RANGE = (1e-3, 1e3)
 
 # A seed of the quadratic network costs about n_eff·d³ operations for each pass over its data, and more
 # passes at small λ. So each curve is trained only up to some n_eff, which is given here for each of _SIZES.
-_REACH = {"1/d": (1000, 1000, 30, 10), "1": (1000, 1000, 100, 30), "√d": (1000, 1000, 300, 100)}
-_NOISELESS_REACH = {"1/d": (1000, 300, 10, 3), "1": (1000, 300, 30, 10)}
+_REACH = {"1/d": (1000, 1000, 30, 10), "1": (1000, 1000, 300, 100), "√d": (1000, 1000, 1000, 300)}
+_NOISELESS_REACH = {"1/d": (1000, 300, 10, 3), "1": (1000, 300, 100, 30)}
 
 # The (d, n_eff) at which each phase of the quadratic network is affordable. VIa and III need the most
 # samples, so they take a smaller d.
