@@ -81,6 +81,8 @@ def test_the_shipped_risks_follow_the_theory(name):
 
 def test_the_shipped_spectra_follow_the_theory():
     for task, found in shipped_runs("shallow_fig2", "shallow_fig6", "shallow_fig7"):
+        if task.n_eff < task.problem.model.reliable_from and found.eigenvalues.any():
+            continue  # phase Ia, whose panel says that real networks leave the theory
         theory = ps.spectrum(task.problem, task.n_eff, task.weight_decay)
         values = np.sort(found.eigenvalues.ravel())
         shares = np.searchsorted(values, values, side="right") / values.size

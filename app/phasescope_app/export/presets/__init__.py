@@ -39,7 +39,7 @@ class PaperFigure:
 
 
 def _diagram(title: str, note: str, columns: int, **fixed: float) -> PaperFigure:
-    values = {"simulations": False, **fixed}
+    values = {"simulations": False, "optimal_line": False, **fixed}
     varied = ("n_eff", "weight_decay", "width", *fixed)
     return PaperFigure("shallow", title, note, phases.plots, values, varied, columns, lead=2)
 

@@ -10,7 +10,7 @@ from phasescope_app.charts.chart import Axis, Chart, Line, Mark
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.export.figure import Plot
 from phasescope_app.page import Page, Scene, Values, View
-from phasescope_app.pages.shallow.problems import own_settings, setups
+from phasescope_app.pages.shallow.problems import own_settings, setups, spectrum
 
 _COLOURS = ("ink", "blue", "teal", "orange", "magenta")
 _SPANS = {"risk_decay": (DECAY_RANGE[0] / 2, DECAY_RANGE[1] * 2)}  # by view, where less than all is shown
@@ -22,7 +22,9 @@ def spectra(design: Design, page: Page, whole: Scene, given: Values) -> Iterator
         [scene] = scenes.values()
         plot, [setup] = Plot.of(view, scene, title), setups(scene)
         sizes = f"d = {setup.problem.d}, {setup.model.samples_symbol} = {figure_text(scene.n_eff)}."
-        yield replace(plot, chart=replace(plot.chart, note=f"{sizes} {plot.chart.note}".strip()))
+        few = scene.n_eff < setup.model.reliable_from and spectrum(scene, setup).zero_mass < 1 - 1e-9
+        notes = sizes, plot.chart.note, "With so few samples, real networks leave the theory." * bool(few)
+        yield replace(plot, chart=replace(plot.chart, note=" ".join(filter(None, notes))))
 
 
 def curves(design: Design, view: str, page: Page, whole: Scene, given: Values) -> Iterator[Plot]:
