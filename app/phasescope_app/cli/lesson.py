@@ -40,13 +40,14 @@ _INDEX = "index"
 def lesson(name: str | None, path: Path | None, site: bool, frames: int, listing: bool) -> None:
     """Write a lesson as a page that needs no server and no network, or as a notebook.
 
-    The page has each step's text and plots, and a slider for its main setting.
+    The page has each step's text and plots, and a slider for its main setting. `--all -o FOLDER` writes
+    a static site, which takes a minute or two.
 
     \b
     Examples:
-      phasescope lesson double-descent -o lesson.html
-      phasescope lesson double-descent -o lesson.ipynb
-      phasescope lesson --all -o course
+      phasescope lesson --list
+      phasescope lesson spectrum -o lesson.html
+      phasescope lesson spectrum -o lesson.ipynb
     """
     lessons = lessons_of(PAGES)
     if bool(name) + site + listing != 1:
