@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from phasescope.deep.settings import ALPHA, OPTIMAL, WIDTH_RATIO
-from phasescope.settings import Refusal
 from phasescope_app.caches import cached_by_scene
 from phasescope_app.charts.chart import Axis, Chart, Line
 from phasescope_app.charts.contours import contour_map
@@ -30,7 +29,7 @@ def penalty(scene: Scene) -> float | str:
 
 def draw(scene: Scene) -> Chart:
     if scene.task != "regression":
-        raise Refusal("The map of random features is for regression only.")
+        return Chart(_X, _Y, (), note="The map of random features is for regression only.")
     weight_decay = penalty(scene)
     chart = _background(scene.but(weight_decay=weight_decay))
     notes = []
