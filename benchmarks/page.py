@@ -103,12 +103,12 @@ def opened(visitor, link):
 
 
 def slowest_controls(visitor, page):
-    """Every switch and choice of a page, each tried once. Panel's widgets add their own 50 ms to these."""
+    """Every switch of a page, and three options of each choice. Panel's widgets add 50 ms to these."""
     opened(visitor, page.path)
     times = {}
     for name, setting in page.settings.items():
         options = [not setting.default] if isinstance(setting, Flag) else getattr(setting, "options", ())
-        for text in map(setting.text, options):
+        for text in map(setting.text, [each for each in options if each != setting.default][:3]):
             times[f"{name}={text}"] = visitor.page.evaluate(TYPE, [name, text])
             visitor.page.evaluate(TYPE, [name, setting.text(setting.default)])
     worst = max(times, key=times.get)

@@ -4,7 +4,6 @@ Having HoloViews render a chart takes a tenth of a second. So it renders each st
 process, and figures copy the glyph. After that, only sources, ranges and labels change.
 """
 
-import math
 import threading
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -102,8 +101,7 @@ def _drawable(values: ArrayLike, axis: Axis) -> Any:
     """Single precision where it will do, with zero on a log axis and infinity moved to beyond the plot."""
     clipped = axis.drawable(values)
     if clipped.size <= _SHORT:
-        # Lists that hold the same NaN object are equal, so Bokeh does not send them again.
-        return [math.nan if math.isnan(each) else each for each in clipped.tolist()]
+        return clipped.tolist()
     single = 1e-15 < abs(axis.high) < 1e15 and axis.high - axis.low > 1e-2 * abs(axis.high)
     return clipped.astype(np.float32) if single and abs(axis.at(-1.0)) > 1e-36 else clipped
 
@@ -243,7 +241,9 @@ class LivePlot:
                     slot.renderer.glyph.update(**properties)
                 slot.element, slot.properties = element, properties
                 slot.renderer.name = element.series
-                slot.renderer.data_source.data = columns(element, chart, theme)
+                source, data = slot.renderer.data_source, columns(element, chart, theme)
+                if not _same_points(source.data, data):
+                    source.data = data
             for slot in slots[len(own) :]:
                 if slot.element:
                     source = slot.renderer.data_source
@@ -332,6 +332,12 @@ def _axis(axis: Axis) -> Any:
         axis_label_standoff=3,
         axis_line_color=None,
     )
+
+
+def _same_points(old: Any, new: dict[str, Any]) -> bool:
+    """Bokeh would send a line with gaps again, since NaN differs from itself."""
+    same = (name in old and np.array_equal(old[name], new[name], equal_nan=True) for name in new)
+    return new.keys() == {"x", "y"} and all(same)
 
 
 def _one_way(model: Any) -> Any:
