@@ -29,7 +29,9 @@ def test_the_live_figure_draws_what_holoviews_draws(name):
         assert type(one.glyph) is type(other.glyph)
         if type(one.glyph).__name__ in ("Line", "Scatter"):
             for look in "line_color", "line_width", "line_dash", "line_alpha":
-                assert getattr(one.glyph, look) == getattr(other.glyph, look)
+                assert one.glyph.lookup(look).get_value(one.glyph) == other.glyph.lookup(look).get_value(
+                    other.glyph
+                )
             heights = chart.y.drawable(other.data_source.data[other.glyph.y])
             np.testing.assert_allclose(one.data_source.data["y"], heights, rtol=1e-6)
 

@@ -178,6 +178,7 @@ export function render({model, el}) {
   function chooseFile(name) {
     const input = Object.assign(document.createElement("input"), {type: "file"})
     input.onchange = () => send(name, input.files[0])
+    root.chooser = input // a browser may free an input that nothing refers to, while its dialog is open
     input.click()
   }
 
