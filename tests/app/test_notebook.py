@@ -162,7 +162,8 @@ def test_it_runs_in_jupyterlab_over_the_kernels_channel(tmp_path, chromium):
         n_eff = float(visitor.drag("n_eff", 0.7).values["n_eff"])
         assert_shows(visitor, 2, n_eff)
         assert visitor.set("ridge", True).series("risk_samples", "Ridge").size
-        assert visitor.upload("points", tmp_path / "points.csv").series("risk_samples", "My points").size == 6
+        visitor.upload("points", tmp_path / "points.csv")
+        wait_until(lambda: visitor.series("risk_samples", "My points").size == 6)
         assert visitor.download("diagram", "pdf").startswith(b"%PDF")
         run(2)
         page.wait_for_selector(f"text=read back: {n_eff} True True")

@@ -146,9 +146,11 @@ class Screen:
         """Draw again, from any thread. News that comes in quick succession is shown once."""
         if at_once and self._frames:
             self.post("refresh")
-        elif not self._has_news and self._loop is not None and not self._loop.is_closed():
+        elif not self._has_news:
             self._has_news = True
-            self._loop.call_soon_threadsafe(self._loop.call_later, _NEWS_SECONDS, self._announce)
+            timer = threading.Timer(_NEWS_SECONDS, self._announce)
+            timer.daemon = True
+            timer.start()
 
     def _announce(self) -> None:
         self._has_news = False
