@@ -152,7 +152,8 @@ def test_an_upload_shows_its_rows_and_offers_other_columns(visit, tmp_path):
         before = visitor.text(".points-preview")
         visitor.page.locator(f".menus .for-{menu} select").select_option(answer)
         wait_until(lambda before=before: visitor.text(".points-preview") != before)
-    assert visitor.settle().series("risk_samples", "My points").tolist() == [[600, 6000, 60000], [3, 2, 1]]
+    expected = [[600, 6000, 60000], [3, 2, 1]]
+    wait_until(lambda: visitor.series("risk_samples", "My points").tolist() == expected, 30)
 
 
 def test_a_remote_control_works_whatever_was_touched_last(visit):
