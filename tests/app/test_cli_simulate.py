@@ -139,6 +139,8 @@ def planned_keys(command, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(simulate, "plan", record)
+        patch.setattr("phasescope_app.cli.train.Store", lambda: Store(archives=()))
+        patch.setattr("phasescope_app.cli.train.estimate", lambda tasks, _: keys.append(tasks[0].key()))
         for line in command.splitlines():
             run(line.removeprefix("phasescope ") + " --dry-run")
     return keys

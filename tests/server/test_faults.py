@@ -24,7 +24,9 @@ def stored(server, d):
 
 
 def workers(server):
-    return psutil.Process(server.process.pid).children()
+    """The other children only clean up after these."""
+    children = psutil.Process(server.process.pid).children()
+    return [child for child in children if "resource_tracker" not in " ".join(child.cmdline())]
 
 
 @pytest.fixture(scope="module")
