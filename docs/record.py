@@ -23,6 +23,6 @@ with tempfile.TemporaryDirectory() as folder, Server(folder) as server, sync_pla
             Image.open(io.BytesIO(visitor.page.screenshot())).convert("RGB").resize((911, 512), Image.LANCZOS)
         )
 
-palette = frames[10].quantize(128)
+palette = frames[10].quantize(256, Image.Quantize.MAXCOVERAGE)
 first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
 first.save(Path(__file__).with_name("phases.gif"), save_all=True, append_images=rest, duration=280, loop=0)

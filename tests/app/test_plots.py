@@ -8,6 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import phasescope as ps
+from phasescope_app.charts.chart import Area
 from phasescope_app.export.compose import VIEWS, compose
 from phasescope_app.notebook import figure, plot, save, table
 
@@ -37,7 +38,8 @@ def test_every_view_renders_with_one_element_for_each_series(name, caplog):
     overlay = plot(name, **settings)
     chart = compose([name], settings, {}).plots[0].chart
     labels = sorted(element.label for element in overlay if element.label)
-    assert labels == sorted(label for _, label in {(type(mark), mark.name) for mark in chart.series})
+    kinds = {(type(mark), isinstance(mark, Area) or mark.colour, mark.name) for mark in chart.series}
+    assert labels == sorted(label for *_, label in kinds)
     drawn = hv.render(overlay, backend="bokeh")
     assert (drawn.x_range.start, drawn.y_range.end) == pytest.approx((chart.x.low, chart.y.high))
     assert caplog.messages == []

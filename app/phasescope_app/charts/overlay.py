@@ -48,6 +48,8 @@ def _overlay(figure: Figure, plot: Plot, width: int, height: int) -> hv.Overlay:
         drawn.append(made.opts(show_legend=listed, backend="matplotlib", **_matplotlib_style(element)))
     if chart.colour_bar:
         drawn.append(_colour_bar(chart.colour_bar, chart, x, y))
+    if not drawn:  # HoloViews cannot render an overlay of nothing
+        drawn.append(hv.Curve([], x, y))
     shared = {
         "logx": chart.x.log,
         "logy": chart.y.log,
