@@ -91,7 +91,7 @@ def test_admissible_ranges():
         (lambda: Teacher([], input_spectrum=([1, 2], [1])), "lists of one length"),
         (lambda: settings.LAYERS.parse("tanh erf:x"), "layer 2: gain"),
         (lambda: settings.LAYERS.parse("tanh:1:1:1"), "activation:gain:variance"),
-        (lambda: settings.LAYERS.parse("tanh " * 5000), "at most 10000 characters"),
+        (lambda: settings.LAYERS.parse("tanh " * 50_000), "at most 100000 characters"),
         (lambda: settings.INPUT_SPECTRUM.parse("1:0.5 2"), "value:weight pairs"),
         (lambda: settings.INPUT_SPECTRUM.parse("1,2"), "ambiguous"),
     ],
