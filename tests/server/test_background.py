@@ -11,7 +11,7 @@ from tornado.websocket import WebSocketClosedError
 import phasescope as ps
 from phasescope_app.dashboard.session import Session
 from phasescope_app.pages import PAGES
-from phasescope_app.server import Background, Options, background, health
+from phasescope_app.server import Background, Options, health
 from phasescope_app.site import Site
 from wire import Client, request, wait_until
 
@@ -24,7 +24,7 @@ def status(server):
 @pytest.fixture
 def running(monkeypatch):
     monkeypatch.setattr(health, "_FRESH_SECONDS", 0)
-    server = background()
+    server = Background(Options(port=0))
     wait_until(lambda: status(server) != (503, "starting"), 240)
     yield server
     server.stop()
@@ -46,7 +46,7 @@ async def test_stopping_closes_the_pages_and_the_port(running):
 def test_health_waits_for_the_kernels(monkeypatch):
     compiled = threading.Event()
     monkeypatch.setattr(Site, "warm", lambda site: compiled.wait(60))
-    server = background()
+    server = Background(Options(port=0))
     assert status(server) == (503, "starting")
     compiled.set()
     wait_until(lambda: status(server) == (200, "ok"), 240)

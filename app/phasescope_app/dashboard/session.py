@@ -64,7 +64,7 @@ class Session:
         self._settled = self.state.values
         self._answer = Answer()
         self._lock = threading.Lock()
-        self._closed = False
+        self._closed = self._had_files = False
 
     @property
     def state(self) -> State:
@@ -109,8 +109,10 @@ class Session:
         self.simulations.close()
         for file in (*self.files.values(), *self.arriving.values()):
             file.release()
-        if self._uploaded:
-            self._uploaded = {}
+        # This is called again after a frame that was being drawn meanwhile, which may have cached the files.
+        self._had_files |= bool(self._uploaded)
+        self._uploaded = {}
+        if self._had_files:
             caches.clear()
 
     @contextmanager

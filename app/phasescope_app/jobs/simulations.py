@@ -130,7 +130,7 @@ class Simulations:
         with self._lock:
             if self._closed:
                 return
-            self._closed = True
+            self._closed, self._followed = True, None
             self._follower.stop()
         if self._token is None:  # no page could find these jobs again
             self._visitor.pages.clear()

@@ -1,9 +1,9 @@
-"""The Panel server: `serve` runs it for an administrator, and `background` beside a notebook.
+"""The Panel server.
 
 Panel is imported only once the port is open, so a browser that comes early waits instead of failing.
 """
 
-from phasescope_app.server.launch import Background, background, check, serve
+from phasescope_app.server.launch import Background, check, serve
 from phasescope_app.server.options import Options
 
-__all__ = ["Background", "Options", "background", "check", "serve"]
+__all__ = ["Background", "Options", "check", "serve"]

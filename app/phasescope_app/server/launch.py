@@ -186,7 +186,7 @@ def _supervise(options: Options, sockets: list[socket.socket]) -> None:
 
 
 class Background:
-    """A server in a thread of this process. `url` is its front page."""
+    """A server in a thread of this process, where tests can see its state. `url` is its front page."""
 
     def __init__(self, options: Options) -> None:
         site = open_site(options)
@@ -211,8 +211,3 @@ class Background:
         if self._thread.is_alive():
             self._stop()
             self._thread.join()
-
-
-def background() -> Background:
-    """Serve on a free port of loopback, from a daemon thread."""
-    return Background(Options(port=0))
