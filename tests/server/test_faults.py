@@ -1,5 +1,6 @@
 """Faults as a visitor sees them. None may lose a finished result."""
 
+import asyncio
 import os
 import subprocess
 from contextlib import suppress
@@ -64,7 +65,10 @@ async def test_a_job_shares_the_server_and_ends_with_its_page(own):
     client.close()
     await client.closed()
     await other.set("d", 33)
-    finished = stored(own, 40)
+    finished = -1
+    while finished < (finished := stored(own, 40)):  # the server looks for closed pages once a second
+        await asyncio.sleep(2)
+    assert finished < 1000
     await other.simulate()
     await other.wait_for_job()
     assert stored(own, 40) <= finished + 1  # had it gone on, it would have had a turn for each of those seeds
@@ -91,7 +95,10 @@ async def test_a_damaged_store(own):
     damaged = next(path for path in set(own.cache.glob("*/*/*")) - before if path.is_file())
     damaged.write_bytes(damaged.read_bytes()[:-9])
     await client.simulate()
-    assert await client.wait_for_job() == "Some stored results were damaged, so they are run again."
+    assert (
+        await client.wait_for_job()
+        == "Finished 3 of 3 runs. Some stored results were damaged, so they are run again."
+    )
     assert (await Client.open(own.url, quick(34))).text("for-stored_here") == whole
 
 
