@@ -13,6 +13,7 @@ from phasescope_app.dashboard.session import Session
 from phasescope_app.jobs import JobQueue, Limits, private
 from phasescope_app.jobs.following import Follower
 from phasescope_app.pages import PAGES
+from phasescope_app.server.health import examine
 from phasescope_app.site import Site
 from phasescope_app.stored import Stored
 from toy_tasks import Toy, expected, wait_for
@@ -87,6 +88,12 @@ def test_the_administrator_or_the_visitor_can_turn_it_off(open_site, limits, lin
     site = open_site(**limits)
     ask(Session(site, PAGE), "link", text=SMALL + link)
     assert not site.queue._jobs()
+
+
+def test_the_health_check_starts_no_worker(open_site):
+    site = open_site()
+    examine(site)
+    assert site.queue._warming is None
 
 
 def test_a_drag_stops_it(open_site):

@@ -50,7 +50,7 @@ def examine(site: Site) -> None:
             chart = view.chart(scene)
             if view.shown(scene):
                 LivePlot(chart).show(chart)
-        session = Session(site, page)
+        session = Session(site, page, {"follow": False} if page.warm_up else None)  # a check trains nothing
         frame = session.answer([{"kind": "refresh"}]).frame
         session.close()
         if frame is None:
