@@ -99,7 +99,8 @@ async def job_cost(server, seeds):
     client = await Client.open(server.url, f"{LINK}&n_eff={next(UNSEEN)}&seeds={seeds}")
     before = sum(process.cpu_times()[:2])
     await client.simulate()
-    assert await client.wait_for_job() == f"Finished {seeds} of {seeds} runs."
+    outcome = await client.wait_for_job()
+    assert outcome == f"Finished {seeds} of {seeds} runs.", outcome or client.message
     client.close()
     return sum(process.cpu_times()[:2]) - before
 
