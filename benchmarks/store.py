@@ -131,11 +131,11 @@ async def served(server, stored):
         busy = await frames(visitors[0])
         measured = f"{1e3 * busy:.1f} ms against {1e3 * idle:.1f} ms: {busy / idle:.2f}×"
         report(f"{stored}: a frame during a job on {where}, against an idle one", "at most 2×", measured)
+        assert runner.job["running"]
         health = asyncio.create_task(asyncio.to_thread(request, server.url + "health"))
         slowest = max(await asyncio.gather(*map(move, visitors)))
         measured = f"{slowest:.2f} s; {(await health).content.decode().strip()}"
-        report(f"{stored}: {CLASS} visitors move n_eff during that job; /health", "ok", measured)
-        assert runner.job["running"]
+        report(f"{stored}: {CLASS} visitors then move n_eff; /health", "ok", measured)
         assert watching.cancel()
         runner.close()
     for visitor in visitors:

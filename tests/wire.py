@@ -103,7 +103,8 @@ class Client:
     async def wait_for_job(self, until=lambda job: not job["running"]):
         """The job's line of text, once `until` holds."""
         async with asyncio.timeout(_PATIENCE):
-            while not until(self.job):
+            # A job's row may come a message later than the answer to the press that started it.
+            while not (self.job["text"] or self.message) or not until(self.job):
                 await asyncio.sleep(0.1)
                 await self.ask({"kind": "refresh"})
         return self.job["text"]
