@@ -7,11 +7,10 @@ process, and figures copy the glyph. After that, only sources, ranges and labels
 import threading
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import holoviews as hv
-import numpy as np
 from bokeh.core.properties import value
 from bokeh.document import Document
 from bokeh.models import (
@@ -34,17 +33,16 @@ from bokeh.models.annotations.legends import ColorBar, Legend, LegendItem
 from bokeh.models.glyph import Glyph
 from bokeh.models.renderers.glyph_renderer import GlyphRenderer
 from holoviews.plotting.bokeh import BokehRenderer
-from numpy.typing import ArrayLike
 
 from phasescope_app.charts.chart import Area, Axis, Chart, ColourBar
-from phasescope_app.charts.elements import KINDS, Element, Style, elements, fill_of
+from phasescope_app.charts.columns import columns, same_points
+from phasescope_app.charts.elements import KINDS, Element, Style, elements
 from phasescope_app.charts.palette import resolve
 from phasescope_app.charts.ticks import ticks
 from phasescope_app.templates import web_file
 
 _FONT = "system-ui"
 _RENDERING = threading.Lock()  # HoloViews keeps its options in one table for the whole process
-_SHORT = 24  # an array travels as two websocket frames of its own, so a shorter one is cheaper as a list
 
 # Bokeh draws the whole legend again whenever the data of one of its renderers change, which would double the
 # time of a frame. So each entry has a renderer of its own, a key with no points, and the series follow it.
@@ -74,46 +72,28 @@ def _glyph(kind: type, style: Style) -> tuple[type, dict[str, Any]]:
     return type(glyph), {name: getattr(glyph, name) for name in sorted(own)} | font
 
 
-def columns(element: Element, chart: Chart, theme: str = "light") -> dict[str, Any]:
-    """The data for an element's glyph, under the names that HoloViews gives them."""
-    marks = element.marks
-    if element.kind is hv.Labels:
-        return {name: [getattr(mark, name) for mark in marks] for name in ("x", "y", "text")}
-    # A series with no points gets one that is not drawn, because Bokeh's legend needs a row to show.
-    gap = ([np.nan], [np.nan])
-    places = [
-        gap if not np.size(mark.x) else mark.outline() if isinstance(mark, Area) else (mark.x, mark.y)
-        for mark in marks
-    ]
-    if element.kind is hv.Polygons:
-        return {
-            "xs": [[[_drawable(x, chart.x)]] for x, _ in places],
-            "ys": [[[_drawable(y, chart.y)]] for _, y in places],
-            "color": [fill_of(mark, theme) for mark in marks],
-        }
-    if element.kind is not hv.Scatter:
-        places = [part for place in places for part in (gap, place)][1:]
-    x, y = (np.hstack(side) for side in zip(*places, strict=True))
-    return {"x": _drawable(x, chart.x), "y": _drawable(y, chart.y)}
+@cache
+def _defaults(glyph: type) -> dict[str, Any]:
+    plain = glyph()
+    return {name: getattr(plain, name) for name in plain.properties()}
 
 
-def _drawable(values: ArrayLike, axis: Axis) -> Any:
-    """Single precision where it will do, with zero on a log axis and infinity moved to beyond the plot."""
-    clipped = axis.drawable(values)
-    if clipped.size <= _SHORT:
-        return clipped.tolist()
-    single = 1e-15 < abs(axis.high) < 1e15 and axis.high - axis.low > 1e-2 * abs(axis.high)
-    return clipped.astype(np.float32) if single and abs(axis.at(-1.0)) > 1e-36 else clipped
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    return {name: wanted for name, wanted in new.items() if old[name] != wanted}
 
 
 @dataclass
 class _Slot:
-    """A renderer, with its `item` if it is a key. Adding one is slow, so it is emptied and used again."""
+    """A renderer, with its `item` if it is a key. Adding one is slow, so it is emptied and used again.
+
+    The other fields repeat what it was last given, because Bokeh's properties are slow to read.
+    """
 
     renderer: Any
+    properties: dict[str, Any]
     item: Any = None
     element: Element | None = None
-    properties: dict[str, Any] = field(default_factory=dict)
+    data: dict[str, Any] = field(default_factory=dict)
 
 
 class LivePlot:
@@ -170,6 +150,8 @@ class LivePlot:
         self._selected, self._policy, self._every_row = Selection(), UnionRenderers(), AllIndices()
         self._bar: Any = None
         self._listed: list[Element] = []
+        self._entries: list[tuple[Element, str]] = []
+        self._ticks: list[tuple[str, dict[float, str]] | None] = [None, None]
         self._hidden: set[str] = set()
         self._chart: Chart | None = None
         self._theme: tuple[str, bool] | None = None
@@ -199,13 +181,15 @@ class LivePlot:
         """Put the axes where the chart has them; with `force`, also if a tool has moved them."""
         assert self._chart
         ranges = self.figure.x_range, self.figure.y_range
-        for axis, drawn, span in zip((self._chart.x, self._chart.y), self._axes, ranges, strict=True):
+        for side, (axis, span) in enumerate(zip((self._chart.x, self._chart.y), ranges, strict=True)):
             if force:
                 span.update(start=axis.high, end=axis.low)  # so that both ends are sent again
             span.update(start=axis.low, end=axis.high)
             labels = ticks(axis)
-            drawn.ticker.ticks = list(labels)
-            drawn.update(axis_label=axis.label, major_label_overrides=labels)
+            if self._ticks[side] != (axis.label, labels):
+                self._ticks[side] = axis.label, labels
+                self._axes[side].ticker.ticks = list(labels)
+                self._axes[side].update(axis_label=axis.label, major_label_overrides=labels)
 
     def _renderer(self, glyph: Any, level: Any) -> Any:
         source = ColumnDataSource(selected=self._selected, selection_policy=self._policy, syncable=False)
@@ -231,34 +215,42 @@ class LivePlot:
             for number, element in enumerate(own):
                 glyph, properties = _glyph(kind, element.style)
                 if number == len(slots):
-                    slots.append(
-                        _Slot(
-                            self._renderer(glyph(**properties, syncable=False), level), properties=properties
-                        )
-                    )
+                    made = glyph(**_differences(_defaults(glyph), properties), syncable=False)
+                    slots.append(_Slot(self._renderer(made, level), properties))
                 slot = slots[number]
                 if slot.properties is not properties:
-                    slot.renderer.glyph.update(**properties)
-                slot.element, slot.properties = element, properties
-                slot.renderer.name = element.series
-                source, data = slot.renderer.data_source, columns(element, chart, theme)
-                if not _same_points(source.data, data):
-                    source.data = data
+                    slot.renderer.glyph.update(**_differences(slot.properties, properties))
+                if slot.element is None or slot.element.series != element.series:
+                    slot.renderer.update(name=element.series, visible=True)
+                data = columns(element, chart, theme)
+                if not same_points(slot.data, data):
+                    slot.renderer.data_source.data = data
+                slot.element, slot.properties, slot.data = element, properties, data
             for slot in slots[len(own) :]:
                 if slot.element:
-                    source = slot.renderer.data_source
-                    slot.element, source.data = None, {name: [] for name in source.data}
+                    slot.element, slot.data = None, {name: [] for name in slot.data}
+                    slot.renderer.data_source.data = slot.data
 
     def _show_legend(self, chart: Chart, theme: str) -> None:
+        was_hiding = bool(self._hidden)
         for key in self._keys():  # a series stays hidden by its name, whichever renderer draws it next
-            if key.item.visible:
-                (self._hidden.discard if key.renderer.visible else self._hidden.add)(key.renderer.name)
-        wanted = [
-            replace(element, marks=[replace(element.marks[0], x=[], y=[])])
-            for element in elements(chart.legend, theme)
-            if element.labelled
-        ]
-        if not set(map(_key_of, wanted)) <= set(map(_key_of, self._listed)):
+            if key.element and _key_of(key.element) in self._entries:
+                (self._hidden.discard if key.renderer.visible else self._hidden.add)(key.element.series)
+        wanted = [element for element in elements(chart.legend, theme) if element.labelled]
+        entries = list(map(_key_of, wanted))
+        if entries != self._entries or was_hiding or self._hidden:
+            self._entries = entries
+            self._show_entries(wanted, chart, theme)
+        # Lines that ignore the theme are drawn on a map's light colours, so their keys get such a ground too.
+        on_map = theme == "dark" and any(
+            resolve(mark.colour) == resolve(mark.colour, theme) and not isinstance(mark, Area)
+            for mark in chart.legend
+        )
+        self._legend.css_classes = ["on-map"] * on_map
+
+    def _show_entries(self, wanted: list[Element], chart: Chart, theme: str) -> None:
+        wanted = [replace(element, marks=[replace(element.marks[0], x=[], y=[])]) for element in wanted]
+        if not set(self._entries) <= set(map(_key_of, self._listed)):
             # Entries come and go during a drag. Those that have gone keep their keys, since they may be back.
             styles = {element.style for element in wanted}
             gone = [element for element in self._listed if element.style not in styles]
@@ -274,12 +266,6 @@ class LivePlot:
             for slot in slots:
                 if slot.renderer.visible == (slot.renderer.name in hidden):
                     slot.renderer.visible = not slot.renderer.visible
-        # Lines that ignore the theme are drawn on a map's light colours, so their keys get such a ground too.
-        on_map = theme == "dark" and any(
-            resolve(mark.colour) == resolve(mark.colour, theme) and not isinstance(mark, Area)
-            for mark in chart.legend
-        )
-        self._legend.css_classes = ["on-map"] * on_map
 
     def _show_colour_bar(self, bar: ColourBar | None) -> None:
         if bar is not None:
@@ -332,12 +318,6 @@ def _axis(axis: Axis) -> Any:
         axis_label_standoff=3,
         axis_line_color=None,
     )
-
-
-def _same_points(old: Any, new: dict[str, Any]) -> bool:
-    """Bokeh would send a line with gaps again, since NaN differs from itself."""
-    same = (name in old and np.array_equal(old[name], new[name], equal_nan=True) for name in new)
-    return new.keys() == {"x", "y"} and all(same)
 
 
 def _one_way(model: Any) -> Any:

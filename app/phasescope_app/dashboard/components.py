@@ -41,7 +41,7 @@ class Script(JSComponent):
     options = param.Dict(doc="Whether the page fills the window, and whether its server has /health.")
     status = param.Dict(doc="The number of the last request that has been answered, and what the keys need.")
 
-    _esm = web_file("page.js")
+    _esm = web_file("painting.js") + web_file("page.js")
 
     def __init__(self, receive: Callable[[dict[str, Any]], None], **parameters: Any) -> None:
         super().__init__(**parameters)

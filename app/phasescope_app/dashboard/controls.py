@@ -118,7 +118,7 @@ class Controls:
             position = slider.position(value)
             shown = {
                 "text": setting.text(value),
-                "position": position,
+                "position": position and round(position, 4),
                 "stops": stops,
                 "top": slider.top,
                 "unused": name in frame.unused,

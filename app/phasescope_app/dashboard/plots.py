@@ -109,7 +109,7 @@ def _add_tools(figure: Any, enlarge: Any, view: View) -> Any:
         tools=tools, logo=None, active_drag=None, active_scroll=None, stylesheets=[web_file("toolbar.css")]
     )
     figure.update(toolbar=toolbar, toolbar_location="right", renderers=[tip], reset_policy="event_only")
-    figure.css_classes = ["figure"]
+    figure.css_classes = ["figure", "phasescope-figure"]
     forward = report_js(figure, kind="plot", moves=bool(view.moves))
     for event in _EVENTS:
         figure.js_on_event(event, forward)

@@ -63,10 +63,9 @@ class Screen:
         self._first_page = session.page
         self._document = served_document()
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._note_loop()
         self._lock = threading.Lock()
         self._request = _Request()
-        self._busy = self._has_news = self._closed = False
+        self._connected = self._busy = self._has_news = self._closed = False
         self._frames = 0
         self._opened = threading.Event()
         self._values = session.state.values
@@ -100,8 +99,7 @@ class Screen:
 
     def _receive(self, message: dict[str, Any]) -> None:
         """A message from the page's script."""
-        self._note_loop()
-        self._document = served_document() or self._document  # it may be made first, and served later
+        self._connect()
         if "upload" in message:
             self._script.tell(more=self._session.receive(**message["upload"]))
             self._notify()
@@ -113,13 +111,16 @@ class Screen:
             events: list[Event] = [dict(event) for event in message["events"]]
             self._ask(events, count=int(message["count"]), draft=message["draft"], held=message["held"])
 
-    def _note_loop(self) -> None:
-        """A kernel may take the browser's messages in another thread than its cells.
+    def _connect(self) -> None:
+        """Frames wait for the browser's first message, and are shown by the event loop that took it.
 
-        Frames must be shown in that one, since Panel drops unsent changes whenever it takes a message.
+        A kernel may take messages in another thread than its cells, and whenever Panel takes one, it drops
+        the changes that are not yet sent.
         """
         with suppress(RuntimeError):
             self._loop = asyncio.get_running_loop()
+        self._document = served_document() or self._document  # it may be made first, and served later
+        self._connected = True
 
     def _escape(self) -> None:
         if self._sheet.layout.visible:
@@ -135,7 +136,7 @@ class Screen:
             request = self._request
             vars(request).update(gate)
             request.events += events[: _MAX_EVENTS - len(request.events)]
-            start = bool(request.events) and not self._busy
+            start = bool(request.events) and self._connected and not self._busy
             self._busy |= start
         if start:
             drawing.schedule(self._draw, dragging=request.held)
@@ -144,7 +145,7 @@ class Screen:
 
     def _notify(self, at_once: bool = False) -> None:
         """Draw again, from any thread. News that comes in quick succession is shown once."""
-        if at_once and self._frames:
+        if at_once:
             self.post("refresh")
         elif not self._has_news:
             self._has_news = True
@@ -166,14 +167,16 @@ class Screen:
         if self._closed:
             return
         if self._document is not None:
-            self._document.add_next_tick_callback(show)
+            show = partial(self._document.add_next_tick_callback, show)  # which locks the document
+        if self._loop is None:
+            show()
+        elif not self._loop.is_closed():
+            # Bokeh 3.9 has one current document for all threads, so only the event loop may touch any.
+            self._loop.call_soon_threadsafe(show)
+        if self._document is not None:
             # A first frame takes long to show. A class's worth of them in a row would leave the event loop
             # no turn for anything else, such as the pings that keep the other pages connected.
             self._opened.wait(_OPENING_SECONDS)
-        elif self._loop is not None and not self._loop.is_closed():
-            self._loop.call_soon_threadsafe(show)
-        else:
-            show()
 
     def _close(self, event: Any) -> None:
         self._closed = True

@@ -19,7 +19,7 @@ from phasescope_app.pages.shallow.problems import Setup, axes, own_settings, set
 from phasescope_app.pages.shallow.settings import OWN_SPECTRUM
 from phasescope_app.pages.shallow.simulations import stored_keys
 
-FINE, COARSE = 128, 36
+FINE, COARSE = 128, 24
 _NAME: dict[str, Any] = {"colour": "black", "size": 13, "bold": True}
 _AXES = (N_EFF.name, WEIGHT_DECAY.name)
 
