@@ -3,6 +3,7 @@
 import base64
 
 import numpy as np
+import psutil
 import pytest
 
 import phasescope as ps
@@ -105,6 +106,21 @@ def test_a_drag_stops_it(open_site):
     assert not job.waiting
     wait_for(lambda: not site.queue._jobs())
     assert job.done < job.total
+
+
+def test_a_running_seed_pauses_during_a_drag_unless_a_job_needs_its_worker(open_site, monkeypatch):
+    def paused():
+        return any(child.status() == psutil.STATUS_STOPPED for child in psutil.Process().children())
+
+    monkeypatch.setattr("phasescope_app.jobs.queue._CALM_SECONDS", 600)
+    queue = open_site().queue
+    Follower(queue, lambda: None).follow([Toy(0, sleep=0.5, seconds=0.5)], 50, queue.unsaved)
+    queue.give_way(True)
+    wait_for(paused)
+    asked = queue.submit("visitor", [Toy(1)], 2, lambda: None)
+    wait_for(lambda: asked.done == 2 and paused())
+    queue.give_way(False)
+    wait_for(lambda: not paused())
 
 
 def test_it_ends_when_its_time_is_up_and_skips_what_is_costly(open_site, monkeypatch):

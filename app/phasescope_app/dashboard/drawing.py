@@ -9,6 +9,7 @@ DRAWING = ThreadPoolExecutor(max_workers=3, thread_name_prefix="frames")
 """The kernels release the GIL, so frames are drawn side by side while the event loop stays free."""
 
 _DRAG_SECONDS = 1.0
+_CROWD = 4
 
 _lock = threading.Lock()
 _due: dict[Callable[[], None], float] = {}
@@ -26,6 +27,11 @@ def hurry(draw: Callable[[], None]) -> None:
     with _lock:
         if draw in _due:
             _due[draw] = min(_due[draw], time.monotonic())
+
+
+def crowded() -> bool:
+    """Whether several visitors are waiting for a thread."""
+    return len(_due) >= _CROWD
 
 
 def _draw_next() -> None:

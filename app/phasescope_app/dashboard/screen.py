@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 _NOTEBOOK_HEIGHT = 800
 _NEWS_SECONDS = 0.3
-_OPENING_SECONDS = 5.0
+_SHOWING_SECONDS = 5.0
 _MAX_EVENTS = 200  # waiting at once; the page's own script never comes near it
 _WAITING = "Starting the solvers. The first start compiles them, which takes up to a minute…"
 
@@ -67,7 +67,7 @@ class Screen:
         self._request = _Request()
         self._connected = self._busy = self._has_news = self._closed = False
         self._frames = 0
-        self._opened = threading.Event()
+        self._on_show = threading.Event()
         self._values = session.state.values
         self._header: Header | None = None
         self._bodies: dict[Page, Body] = {}
@@ -163,7 +163,9 @@ class Screen:
             self._request = _Request([], request.count, request.draft, request.held)
         if self._closed:
             return
-        show = partial(self._show, request, self._session.answer(request.events, request.draft))
+        answer = self._session.answer(request.events, request.draft, drawing.crowded())
+        show = partial(self._show, request, answer)
+        self._on_show.clear()
         if self._closed:
             return
         if self._document is not None:
@@ -174,13 +176,13 @@ class Screen:
             # Bokeh 3.9 has one current document for all threads, so only the event loop may touch any.
             self._loop.call_soon_threadsafe(show)
         if self._document is not None:
-            # A first frame takes long to show. A class's worth of them in a row would leave the event loop
-            # no turn for anything else, such as the pings that keep the other pages connected.
-            self._opened.wait(_OPENING_SECONDS)
+            # Frames that queued for the event loop would grow stale, and leave it no turn for the pings that
+            # keep pages connected. So the queue stays before the drawing threads, where requests merge.
+            self._on_show.wait(_SHOWING_SECONDS)
 
     def _close(self, event: Any) -> None:
         self._closed = True
-        self._opened.set()
+        self._on_show.set()
         self._session.listeners.remove(self._notify)
 
     # From a drawing thread to the browser
@@ -200,9 +202,9 @@ class Screen:
             self._script.status = status | {"answered": request.count, "frames": self._frames}
         if self._document is None:
             pn.io.push_notebook(self.root)
+        self._on_show.set()
         with self._lock:
             self._busy = False
-        self._opened.set()
         self._ask([])
         if answer.frame is not None and answer.frame.values != self._values:
             self._values = dict(answer.frame.values)

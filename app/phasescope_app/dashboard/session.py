@@ -83,8 +83,11 @@ class Session:
         for listener in list(self.listeners):
             listener(at_once)
 
-    def answer(self, events: Sequence[Event], dragging: bool = False) -> Answer:
-        """Apply the events, and draw the result. It never raises, since the browser waits for it."""
+    def answer(self, events: Sequence[Event], dragging: bool = False, crowded: bool = False) -> Answer:
+        """Apply the events, and draw the result. It never raises, since the browser waits for it.
+
+        The server is `crowded` if others wait for their frames.
+        """
         with self._lock:
             self._answer = answer = Answer()
             page, values = self.page, self.state.values
@@ -95,11 +98,11 @@ class Session:
             answer.reading = bool(self.arriving)
             if any(event.get("kind") != "hover" for event in events):
                 with self._reporting("frame"):
-                    answer.frame = self._frame(dragging)
+                    answer.frame = self._frame(dragging, crowded)
                 if answer.frame is None:
                     self.page, self.states[page].values = page, values
                     with self._reporting("frame"):
-                        answer.frame = self._frame(dragging)
+                        answer.frame = self._frame(dragging, crowded)
             if self._closed:  # the page closed meanwhile, and one of these events may have started a job
                 self.close()
             return answer
@@ -132,7 +135,7 @@ class Session:
     def _correct(self, subjects: Any) -> None:
         self.messages = {subject: text for subject, text in self.messages.items() if subject not in subjects}
 
-    def _frame(self, dragging: bool) -> Frame:
+    def _frame(self, dragging: bool, crowded: bool) -> Frame:
         for upload in self.page.controls(Upload):
             switch = upload.switch
             if upload.name not in self._uploaded and (
@@ -140,7 +143,7 @@ class Session:
             ):
                 self.state.change({switch.name: switch.default})
                 self._say(upload.name, f"A link does not carry files. Choose one under “{upload.label}”.")
-        self.simulations.follow(self.page, self.scene, at_rest=not dragging)
+        self.simulations.follow(self.page, self.scene, at_rest=not (dragging or crowded))
         scene = self.scene
         if not dragging:
             self._settled = dict(scene.values)

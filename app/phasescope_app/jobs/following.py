@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from phasescope.simulation.executors.batch import Batch
-from phasescope.simulation.executors.workers import IDLE_BYTES
 from phasescope.simulation.task import Task
 from phasescope_app.jobs.job import Job, Wanted, wanted_runs
 from phasescope_app.jobs.private import PrivateStore
@@ -15,7 +14,7 @@ from phasescope_app.jobs.private import PrivateStore
 if TYPE_CHECKING:
     from phasescope_app.jobs.queue import JobQueue
 
-_GRACE_SECONDS = 3.0  # for a seed that is running when the time is up; killing a worker costs a new start
+_GRACE_SECONDS = 5.0  # for the seeds that are running when the time is up; a killed worker must start anew
 _SHARE_FOR_FIRST, _SHARE_FOR_OTHERS = 0.5, 0.25  # of the time, which one seed of a point may take
 _FIRST_POINT_LEAD = 4  # the first point gets this many seeds for each one of the others
 
@@ -24,7 +23,7 @@ class BackgroundJob(Job):
     """A job that nobody asked for. It gets only the workers that no other job wants, and ends in time."""
 
     background = True
-    _deadline = math.inf
+    _deadline = _allowance = math.inf
 
     def run_for(self, seconds: float) -> None:
         """Start no seed after this long."""
@@ -33,10 +32,10 @@ class BackgroundJob(Job):
 
     def check_time(self) -> None:
         with self._scheduler.lock:
-            overdue = time.monotonic() - self._deadline
-            if overdue >= 0:
+            if time.monotonic() >= self._deadline:
                 self.waiting.clear()
-                if overdue > _GRACE_SECONDS or self not in self._scheduler.running.values():
+                self._allowance = min(self._allowance, self.spent + _GRACE_SECONDS)
+                if self.spent > self._allowance or self not in self._scheduler.running.values():
                     self.cancel()
 
 
@@ -56,7 +55,7 @@ class Follower:
             task
             for task, share in zip(tasks, shares, strict=False)
             if (cost := task.cost()).seconds <= share * limits.follow_seconds
-            and IDLE_BYTES + cost.memory_bytes <= limits.memory_mb * 1e6
+            and limits.has_memory_for(cost.memory_bytes)
         ]
         if not cheap:
             return

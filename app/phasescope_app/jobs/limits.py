@@ -41,12 +41,15 @@ class Limits:
         if runs > self.job_runs:
             raise Refusal(f"This job has {runs:,} runs, and this server allows {self.job_runs:,}.")
 
+    def has_memory_for(self, memory_bytes: float) -> bool:
+        return IDLE_BYTES + memory_bytes <= self.memory_mb * 1e6
+
     def check_cost(self, seconds: float, memory_bytes: float) -> None:
         if not seconds <= self.job_seconds:
             allowed = duration(self.job_seconds)
             raise Refusal(f"This job would take about {duration(seconds)}, and this server allows {allowed}.")
-        needed, allowed = (IDLE_BYTES + memory_bytes) / 1e6, f"{self.memory_mb:,} MB"
-        if not needed <= self.memory_mb:
+        if not self.has_memory_for(memory_bytes):
+            needed, allowed = (IDLE_BYTES + memory_bytes) / 1e6, f"{self.memory_mb:,} MB"
             raise Refusal(
                 f"This job needs about {needed:,.0f} MB of memory, and this server allows {allowed}."
             )

@@ -8,6 +8,7 @@ from contextlib import suppress
 from operator import itemgetter
 
 from phasescope.settings import Refusal
+from phasescope.simulation.executors.batch import Batch
 from phasescope.simulation.executors.workers import Workers
 from phasescope.simulation.scheduler import Saver, Scheduler
 from phasescope.simulation.store import Store, StoreError
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _NICE = 19
 _IDLE_SECONDS = 300.0  # then the workers give their memory back
+_CALM_SECONDS = 1.0  # background runs go on after a drag has paused for this long
 _START_SECONDS = 3.0  # for a worker to start and load its kernels
 
 
@@ -42,6 +44,7 @@ class JobQueue:
         self._saver = Saver(store)
         self.unsaved = PrivateStore(store, forgetful=True)  # background runs, for all visitors
         self._warming: Job | None = None
+        self._calm_at = 0.0
         self._thread = threading.Thread(target=self._work, name="phasescope-jobs", daemon=True)
         self._closed = False
 
@@ -131,6 +134,13 @@ class JobQueue:
             else:
                 job.state = "finished"
 
+    def give_way(self, needed: bool) -> None:
+        """Pause all background runs for a moment, or let them go on.
+
+        A low priority is not enough: cores share their caches and circuits, so a busy one slows the others.
+        """
+        self._calm_at = time.monotonic() + _CALM_SECONDS * needed
+
     def warm(self, task: Task) -> None:
         """If workers are missing, start them on a trivial task, so that they have loaded its kernels."""
         with self._scheduler.lock:
@@ -189,6 +199,7 @@ class JobQueue:
                 continue
             began = time.monotonic()
             try:
+                self._workers.pause(self._in_the_way())
                 scheduler.step()
                 for batch, preview in self._workers.previews().items():
                     scheduler.running[batch].preview(batch, preview)
@@ -200,9 +211,16 @@ class JobQueue:
             self.visitors.cancel_abandoned()
         scheduler.executor.close()
 
+    def _in_the_way(self) -> list[Batch]:
+        """The batches to pause. None are while a job that was asked for is waiting for their workers."""
+        if time.monotonic() > self._calm_at or any(job.waiting for job in self._jobs() if not job.background):
+            return []
+        return [batch for batch, job in self._scheduler.running.items() if job.background]
+
     def _charge(self, seconds: float) -> None:
-        """Count a step's time against each job, once for every worker that it holds."""
-        for job in list(self._scheduler.running.values()):
-            job.spent += seconds
+        """Count a step's time against each job, once for every worker that runs for it."""
+        paused = self._in_the_way()
+        for batch, job in list(self._scheduler.running.items()):
+            job.spent += seconds * (batch not in paused)
         for job in self._jobs():
             job.check_time()

@@ -97,6 +97,7 @@ class Simulations:
 
     def follow(self, page: "Page", scene: "Scene", at_rest: bool) -> None:
         """Train near a scene that has come to rest, and stop as soon as it moves."""
+        self._queue.give_way(not at_rest)
         if not self._queue.follows or (scene.values, scene.files) == self._followed:
             return
         with self._lock:

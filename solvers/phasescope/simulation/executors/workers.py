@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
@@ -83,6 +83,11 @@ class Workers:
         """What the running batches have sent of their work since the last call."""
         return {batch: worker.previews.pop() for batch, worker in self._busy.items() if worker.previews}
 
+    def pause(self, batches: Collection[Batch]) -> None:
+        """Suspend the processes of these batches, and let all the others go on."""
+        for batch, worker in self._busy.items():
+            worker.pause(batch in batches)
+
     def stop(self, batch: Batch) -> None:
         self._busy.pop(batch).kill()
 
@@ -136,6 +141,7 @@ class _Worker:
         with theirs, _safe_path():
             self._process.start()
         self._pid: int | None = None
+        self._paused = False
         if nice:
             with suppress(psutil.Error):
                 psutil.Process(self._process.pid).nice(getattr(psutil, "IDLE_PRIORITY_CLASS", nice))
@@ -147,6 +153,7 @@ class _Worker:
             self._send()
 
     def receive(self) -> Outcome | None:
+        self.pause(False)  # it may have stopped in the middle of its reply
         reply = self.pipe.recv()
         if isinstance(reply, Preview):
             self.previews = [reply]
@@ -157,18 +164,28 @@ class _Worker:
         self._send()
         return None
 
+    def pause(self, paused: bool) -> None:
+        if paused != self._paused:
+            self._paused = paused
+            with suppress(psutil.Error):
+                self._real_process().suspend() if paused else self._real_process().resume()
+
     def memory(self) -> int:
-        """Resident bytes. On Windows, the process that a parent starts can be a launcher of the real one."""
+        """Resident bytes."""
         with suppress(psutil.Error):
-            return psutil.Process(self._pid or self._process.pid).memory_info().rss
+            return self._real_process().memory_info().rss
         return 0
 
     def kill(self) -> None:
         if self._process.is_alive():
             with suppress(psutil.Error):
-                psutil.Process(self._pid or self._process.pid).kill()
+                self._real_process().kill()
         self._process.join()
         self.pipe.close()
+
+    def _real_process(self) -> psutil.Process:
+        """On Windows, the process that a parent starts can be a launcher of the real one."""
+        return psutil.Process(self._pid or self._process.pid)
 
     def _send(self) -> None:
         request, self._request = self._request, b""  # it may hold a visitor's upload
