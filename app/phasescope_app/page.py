@@ -61,7 +61,8 @@ class View:
     settings that a click sets from x and y. `read` gives the text for a pointer at (x, y).
     `options` are shown in the plot's own header. `pick` gives the settings for a click, where they are not
     x and y themselves. The `costly` settings add to the page's while the view is shown. `plays` names
-    a setting that moves only the chart's cursor; along it, the view can be saved as a GIF.
+    a setting that moves only the chart's cursor; along it, the view can be saved as a GIF. A crowded server
+    leaves a `slow` view out of its drafts.
     """
 
     name: str
@@ -75,6 +76,7 @@ class View:
     pick: Callable[[Scene, float, float], Values] | None = None
     costly: tuple[str, ...] = ()
     plays: str = ""
+    slow: bool = False
 
     @cached_property
     def window(self) -> Zoom:

@@ -1,6 +1,7 @@
 """All that a page shows for one scene, as plain data. It is worked out in a drawing thread."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 from html import escape
 
@@ -21,7 +22,7 @@ PLOT_FAULT = "This plot could not be drawn. The fault has been logged."
 class Frame:
     """`charts` and `groups` are those on show. `texts` are the remarks and the buttons' estimates, by name.
 
-    A frame that is drawn during a drag has no `link` and no estimates.
+    A frame that is drawn during a drag has no `link` and no estimates. Its `stale` charts are older ones.
     """
 
     page: Page
@@ -33,19 +34,25 @@ class Frame:
     sliders: dict[str, Slider]
     unused: frozenset[str]
     link: str | None
+    stale: frozenset[str]
 
 
-def frame_of(page: Page, scene: Scene, simulations: Simulations, link: str | None) -> Frame:
+def frame_of(
+    page: Page, scene: Scene, simulations: Simulations, link: str | None, older: Mapping[str, Chart]
+) -> Frame:
+    """Slow views take their charts from `older`, if it has them."""
     texts = {remark.name: remark.write(scene) for remark in page.controls(Remark)}
     groups = tuple(group for group in page.groups if group.shown(scene))
     if link is not None:
         buttons = (each for group in groups for each in group.controls if isinstance(each, Experiment))
         texts |= {each.name: simulations.estimate(each, scene) for each in buttons}
     no_file = [upload.switch.name for upload in page.controls(Upload) if upload.name not in scene.files]
-    charts = {view.name: _chart(view, scene) for view in views_of(page, scene)[0]}
+    views = views_of(page, scene)[0]
+    stale = frozenset(view.name for view in views if view.slow and view.name in older and views[1:])
+    charts = {view.name: older[view.name] if view.name in stale else _chart(view, scene) for view in views}
     unused = frozenset((*page.unused(scene), *no_file))
     summary, sliders = page.summary_or_refusal(scene), page.sliders(scene)
-    return Frame(page, scene.values, charts, groups, summary, texts, sliders, unused, link)
+    return Frame(page, scene.values, charts, groups, summary, texts, sliders, unused, link, stale)
 
 
 def views_of(page: Page, scene: Scene) -> tuple[list[View], bool]:

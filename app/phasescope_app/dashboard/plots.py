@@ -20,6 +20,7 @@ _EXPORTS = {
     "python": "Copy as Python",
     "command": "Copy as command",
 }
+_STALE = "The server is busy, so this plot waits until you let go."
 _FAR = 1e30
 _EVENTS = ("tap", "doubletap", "pan", "panend", "mousemove", "rangesupdate", "reset")
 
@@ -68,10 +69,12 @@ class PlotCard:
         self._enlarge.update(
             icon="minimize" if enlarged else "maximize", description="Shrink" if enlarged else "Enlarge"
         )
-        update(self._caption, object=typeset(chart.caption))
+        stale = name in frame.stale
+        update(self._caption, object=_STALE if stale else typeset(chart.caption))
         place = list(frame.charts).index(name)
         alone = place % 2 == 0 and place == len(frame.charts) - 1  # in its row of two
-        update(self.layout, styles={"order": str(place), "grid-column": "1 / -1" if alone else "auto"})
+        styles = {"order": str(place), "grid-column": "1 / -1" if alone else "auto"}
+        update(self.layout, styles=styles | {"--figure-opacity": "0.3" if stale else "1"})
         update(self._export, visible=not values["present"])
 
     def show_tip(self, tip: str) -> None:

@@ -11,6 +11,7 @@ from urllib.parse import parse_qs
 
 from phasescope.settings import Choice, Refusal
 from phasescope_app import caches
+from phasescope_app.charts.chart import Chart
 from phasescope_app.charts.ticks import figure_text
 from phasescope_app.dashboard.frames import Frame, frame_of, views_of
 from phasescope_app.dashboard.state import MAX_TEXT, State
@@ -62,6 +63,7 @@ class Session:
         self.arriving: dict[str, File] = {}
         self._uploaded: dict[str, Any] = {}
         self._settled = self.state.values
+        self._charts: dict[str, Chart] = {}
         self._answer = Answer()
         self._lock = threading.Lock()
         self._closed = self._had_files = False
@@ -114,7 +116,7 @@ class Session:
             file.release()
         # This is called again after a frame that was being drawn meanwhile, which may have cached the files.
         self._had_files |= bool(self._uploaded)
-        self._uploaded = {}
+        self._uploaded, self._charts = {}, {}
         if self._had_files:
             caches.clear()
 
@@ -149,7 +151,10 @@ class Session:
             self._settled = dict(scene.values)
         draft = any(scene.values[name] != self._settled.get(name) for name in self.page.costly_in(scene))
         link = None if dragging else self.state.link()
-        return frame_of(self.page, replace(scene, draft=draft), self.simulations, link)
+        older = self._charts if draft and crowded else {}
+        frame = frame_of(self.page, replace(scene, draft=draft), self.simulations, link, older)
+        self._charts = frame.charts
+        return frame
 
     def _control(self, kind: type, name: str) -> Any:
         return {control.name: control for control in self.page.controls(kind)}[name]

@@ -112,7 +112,7 @@ def _serve_here(site: Site, options: Options, sockets: list[socket.socket]) -> N
     # Frames are drawn side by side, one core each, so BLAS's own threads would only get in their way.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     threadpool_limits(1)
-    gc.set_threshold(20_000)  # a new page's many objects would each be walked again and again
+    gc.set_threshold(50_000, 30)  # a new page's many objects would each be walked again and again
 
     def stop_on_signal(stop: Callable[[], object]) -> None:
         for number in _SIGNALS:

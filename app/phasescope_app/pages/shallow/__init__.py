@@ -161,6 +161,7 @@ SHALLOW: Page = Page(
             read=diagram.read,
             options=(own.BORDERS, own.OPTIMAL_LINE, own.COLOUR),
             shown=_on_first_tab,
+            slow=True,
         ),
         _curve_view("risk_samples", "Risk against samples", "n_eff"),
         _curve_view("risk_decay", "Risk against weight decay", "weight_decay"),
@@ -186,6 +187,7 @@ SHALLOW: Page = Page(
             moves=("n_eff", "width"),
             read=width.read_map,
             costly=("weight_decay",),
+            slow=True,
         ),
         _width_view(
             "risk_compute",
