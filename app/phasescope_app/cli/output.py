@@ -12,7 +12,6 @@ from typing import Any
 
 import click
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from phasescope.output import check_output, whole_file
@@ -47,7 +46,7 @@ class Output:
         if self.form == "csv":
             self.table(table)
         elif self.form == "json":
-            self._write([orjson.dumps(tables.records(table)[0]).decode(), "\n"])
+            self._write([tables.json_objects(table), "\n"])
         else:
             width = max(map(len, table))
             self._write(

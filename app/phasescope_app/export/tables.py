@@ -1,13 +1,18 @@
 """Tables as CSV, JSON and aligned text. A table maps names to arrays of one length; NaN is missing."""
 
+import csv
+import io
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import orjson
 from numpy.typing import ArrayLike, NDArray
+
+from phasescope.settings import Floats
 
 Columns = dict[str, NDArray[Any]]
 
@@ -45,48 +50,54 @@ def joined(tables: Sequence[Columns]) -> Columns:
 
 def csv_blocks(table: Columns) -> Iterator[str]:
     """CSV with every digit. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    import pandas as pd  # here, so that a command that prints text starts without it
-
-    style: dict[str, Any] = {"index": False, "lineterminator": "\n"}
-    yield pd.DataFrame(columns=list(map(_as_text, table))).to_csv(**style)
+    yield ",".join(map(_csv_cell, table)) + "\n"
     for block in _blocks(table):
-        cells = {name: _cells(column) for name, column in block.items()}
-        yield pd.DataFrame(cells, dtype=object).to_csv(header=False, **style)
+        columns = (_cells(column, _csv_cell, _exact_digits) for column in block.values())
+        yield "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
 
 
-def _cells(column: NDArray[Any]) -> list[Any]:
-    if column.dtype.kind == "f" and not np.isinf(column).any():
-        # orjson finds the shortest exact digits ten times as fast as pandas.
-        numbers = orjson.dumps(np.ascontiguousarray(column, float), option=orjson.OPT_SERIALIZE_NUMPY)
-        return numbers.decode()[1:-1].replace("null", "").split(",")
-    values = column.tolist()
-    texts = {value: _as_text(value) for value in set(values) if isinstance(value, str)}
-    return [texts.get(value, value) for value in values]
-
-
-def _as_text(text: str) -> str:
-    return _FORMULA.sub(r"\1'", text.replace("\r\n", "\n").replace("\r", "\n"))
-
-
-def records(table: Columns) -> list[dict[str, Any]]:
-    """The rows, ready for JSON, which has no infinite numbers: they become "Infinity" and "-Infinity"."""
-    columns = []
-    for column in table.values():
-        columns.append(values := column.tolist())
-        for at in np.flatnonzero(np.isinf(column)) if column.dtype.kind == "f" else ():
-            values[at] = "Infinity" if values[at] > 0 else "-Infinity"
-    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
+def _csv_cell(value: Any) -> str:
+    if value in ("", None) or value != value:
+        return ""
+    if isinstance(value, str):
+        value = _FORMULA.sub(r"\1'", value.replace("\r\n", "\n").replace("\r", "\n"))
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow([value])
+    return line.getvalue()[:-1]
 
 
 def json_blocks(table: Columns) -> Iterator[str]:
-    """A list with one object for each row. A missing number is null."""
-    opening = "{" + orjson.dumps(next(iter(table))).decode() + ":"
+    """A list with one object for each row."""
     yield "["
     for number, block in enumerate(_blocks(table)):
-        yield "," * bool(number) + orjson.dumps(records(block)).decode()[1:-1].replace(
-            opening, "\n" + opening
-        )
+        yield ("," * bool(number)) + "\n" + json_objects(block)
     yield "\n]\n"
+
+
+def json_objects(table: Columns) -> str:
+    """An object for each row. A missing number is null. JSON has no infinity, so that is "Infinity"."""
+    parts: list[Iterable[str]] = []
+    for name, column in table.items():
+        parts += (
+            repeat(("," if parts else "{") + _json_cell(name) + ":"),
+            _cells(column, _json_cell, _exact_digits),
+        )
+    return "},\n".join(map("".join, zip(*parts, strict=False))) + "}"
+
+
+def _json_cell(value: Any) -> str:
+    return orjson.dumps({math.inf: "Infinity", -math.inf: "-Infinity"}.get(value, value)).decode()
+
+
+def text_blocks(table: Columns) -> Iterator[str]:
+    """Aligned columns, under a heading that is repeated for each block of a long table."""
+    for block in _blocks(table):
+        columns = [[name, *_cells(column, cell_text, _six_digits)] for name, column in block.items()]
+        row = "  ".join(
+            f"%{'-' * (column.dtype.kind in 'UO')}{max(map(len, cells))}s"
+            for column, cells in zip(block.values(), columns, strict=True)
+        )
+        yield "\n".join([(row % cells).rstrip() for cells in zip(*columns, strict=True)]) + "\n"
 
 
 def cell_text(value: Any) -> str:
@@ -96,15 +107,30 @@ def cell_text(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value) or "-"
 
 
-def text_blocks(table: Columns) -> Iterator[str]:
-    """Aligned columns, under a heading that is repeated for each block of a long table."""
-    for block in _blocks(table):
-        columns = []
-        for name, column in block.items():
-            cells = [name, *map(cell_text, column.tolist())]
-            pad, width = str.ljust if column.dtype.kind in "UO" else str.rjust, max(map(len, cells))
-            columns.append([pad(cell, width) for cell in cells])
-        yield "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
+def _cells(column: NDArray[Any], cell: Callable[[Any], str], digits: Callable[[Floats], str]) -> list[str]:
+    """`cell` of each value, with few calls of it: `digits` writes finite numbers at once, between commas."""
+    if column.dtype.kind == "O":
+        return list(map(cell, column))
+    if column.size > 1 and (column == column[0]).all():
+        return _cells(column[:1], cell, digits) * column.size
+    if column.dtype.kind != "f":
+        values = column.tolist()
+        return list(map({value: cell(value) for value in set(values)}.__getitem__, values))
+    cells = digits(np.ascontiguousarray(column, float)).split(",")
+    for value, found in (math.nan, np.isnan), (math.inf, np.isposinf), (-math.inf, np.isneginf):
+        text = cell(value)
+        for at in np.flatnonzero(found(column)).tolist():
+            cells[at] = text
+    return cells
+
+
+def _exact_digits(numbers: Floats) -> str:
+    """orjson finds the shortest exact digits ten times as fast as `repr`."""
+    return orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY).decode()[1:-1]
+
+
+def _six_digits(numbers: Floats) -> str:
+    return (",%.6g" * numbers.size % tuple(numbers.tolist()))[1:]
 
 
 def _blocks(table: Columns) -> Iterator[Columns]:

@@ -117,7 +117,7 @@ def bayes_risk(problem: Problem, n_eff: ArrayLike, *, rough: bool = False) -> Fl
     problem : Problem
     n_eff : float or array
     rough : bool
-        For pictures in motion: a new quadratic target takes a tenth of the time, and is good to a few %.
+        For pictures in motion: a new quadratic target is 5 to 10 times quicker, with errors of 1 to 10 %.
 
     Returns
     -------

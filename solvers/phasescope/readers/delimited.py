@@ -32,18 +32,16 @@ _SUMMARY = re.compile(r'[\s"|,;]*(grand )?(total|sum|mean|average)\b', re.I)
 
 def from_text(text: str) -> Table:
     """Delimited text. Its first lines tell the separator and where the rows start, and pandas reads those."""
-    every = [
-        "",
-        *(re.sub(r"(?<=\d)[ \t]+# [^,;\t\n]*(?=\n|$)", "", text) if " # " in text else text).splitlines(),
-    ]
-    filled = [at for at, line in enumerate(every) if line.strip(" \t,;|\xa0\x1a")]
-    lines = [
-        at
-        for at in filled
-        if every[at][0].isdigit() or not (_COMMENT.match(every[at]) or _UNITS.match(every[at]))
-    ]
-    if lines[1:] and _SUMMARY.match(every[lines[-1]]) and not _SUMMARY.match(every[lines[-2]]):
-        lines.pop()
+    text = re.sub(r"(?<=\d)[ \t]+# [^,;\t\n]*(?=\n|$)", "", text) if " # " in text else text
+    every = np.array(["", *text.splitlines()], object)  # indexed by the line's number
+    # A file can have a million lines, so those that start with a digit are not examined one by one.
+    others = np.flatnonzero(~np.strings.isdigit(every.astype("U1"))).tolist()
+    worded = [at for at in others if every[at].strip(" \t,;|\xa0\x1a")]
+    comments = [at for at in worded if _COMMENT.match(every[at]) or _UNITS.match(every[at])]
+    filled = np.delete(np.arange(every.size), list({*others} - {*worded}))
+    lines = np.setdiff1d(filled, comments, assume_unique=True)
+    if lines.size > 1 and _SUMMARY.match(every[lines[-1]]) and not _SUMMARY.match(every[lines[-2]]):
+        lines = lines[:-1]
     sample = [every[at][:4000] for at in lines[:200]]
     for at, line in zip(lines, sample, strict=False):
         if _PRINTOUT.search(line):
@@ -51,16 +49,16 @@ def from_text(text: str) -> Table:
     separator = max("\t;|, ", key=lambda mark: sum(_share_of_numbers(_split(line, mark)) for line in sample))
     start = _first_row([_split(line, separator) for line in sample], separator)
     if start is None:
-        example = f"; line {lines[0]} is {quote(sample[0])}" if lines else ""
+        example = f"; line {lines[0]} is {quote(sample[0])}" if sample else ""
         raise Refusal(f"the file holds no column of numbers{example}")
     # NumPy writes its header as a comment.
     above = lines[start - 1] if start else max((at for at in filled[:200] if at < lines[0]), default=0)
     if separator == "\t" and _commas_separate(sample[start:], every[above], lines[start]):
         separator = ","
-    rows, lines = [every[at] for at in lines[start:]], lines[start:]
+    rows, lines = every[lines[start:]].tolist(), lines[start:]
     width = Counter(len(_split(row[:100_000], separator)) for row in rows[:200]).most_common(1)[0][0]
     header = _header(every[above][:100_000], rows[0], width, separator)
-    index = pd.Index(np.array(lines), name="line")
+    index = pd.Index(lines, name="line")
     skipped = tuple(
         every[at] for at in np.setdiff1d(filled, index, assume_unique=True) if not header or at != above
     )
@@ -72,7 +70,7 @@ def from_text(text: str) -> Table:
     width = max(len(header), width)
     if width > MAX_COLUMNS or width * len(rows) > MAX_CELLS:
         raise Refusal(TOO_MANY)
-    for at, row in zip(lines, rows, strict=True):
+    for at, row in zip(lines, rows, strict=True) if separator in text else ():
         # With spaces between the cells, nothing shows which of them a short row lacks.
         if separator == " " or row.count(separator) >= width:
             count = len(row.split() if separator == " " and '"' not in row else _split(row, separator))
