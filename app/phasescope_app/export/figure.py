@@ -15,6 +15,8 @@ from phasescope_app.page import Page, Scene, Upload, Values, View
 FORMS = ("svg", "pdf", "png", "csv")
 GIF = "gif"  # for the views that play
 _PER_TABLE = ("network",)  # in a chart's table, this is a setting of all its rows and no column
+# Settings that can vary along a series. Any other column, such as "slope", only shares a setting's name.
+_PER_ROW = ("n_eff", "weight_decay", "width", "alpha", "width_ratio")
 _FOR_NEW_RUNS = ("follow", "seeds", "measurements")  # a plot shows every stored run, whatever these are
 
 
@@ -145,9 +147,9 @@ class Figure:
         for plot in self.plots:
             panel = {"panel": plot.title} if self.plots[1:] else {}
             for data, changes in self._data(plot.chart):
-                # A setting that varies from row to row, such as the one along an axis, has a column already.
+                varied = {name: data[name] for name in _PER_ROW if name in data}
                 settings = self.settings(plot, changes).items()
-                own = {f"setting_{name}": data.get(name, value) for name, value in settings}
+                own = {f"setting_{name}": varied.get(name, value) for name, value in settings}
                 parts.append(table_of(panel | data | own))
         if not parts:
             raise Refusal(f"this plot has no numbers to write. {self.plots[0].chart.note}".strip())
