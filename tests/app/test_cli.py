@@ -15,7 +15,7 @@ from safetensors.numpy import save_file
 import phasescope as ps
 from command_line import attempt, refusal, run
 from phasescope.evolution.settings import UNIT_POWER, D
-from phasescope_app.cli import COMMANDS
+from phasescope_app.cli import COMMANDS, figure
 from phasescope_app.cli.options import options
 from phasescope_app.export import tables
 
@@ -36,8 +36,9 @@ def test_the_examples_in_the_help_run(command, tmp_path, monkeypatch):
     run("simulate --network diagonal --d 10 --n-eff 5 --seeds 1")  # something to export
     examples = re.findall(rf"^ +phasescope ({command} .*)$", run(f"{command} --help").out, re.MULTILINE)
     assert len(examples) >= 3
+    monkeypatch.setitem(figure._STEPS, 1, 3)
     for example in examples:
-        run(example + " --dry-run" * (command == "simulate"))
+        run(example + " --dry-run" * (command == "simulate") + " --frames 2" * ("lesson.html" in example))
 
 
 def test_help_gives_each_paper_its_own_limits():

@@ -10,7 +10,8 @@ from nbclient import NotebookClient
 import phasescope as ps
 from browser import Visitor
 from command_line import refusal, run
-from phasescope_app.export import lesson_page
+from phasescope_app.cli import lesson as command
+from phasescope_app.export import lesson_page, slider
 from phasescope_app.export.lesson_notebook import lesson_notebook
 from phasescope_app.pages import PAGES
 from phasescope_app.site import lessons_of
@@ -26,17 +27,34 @@ set = { plots = "risk_samples", d = 30, gamma = 2, sweep = "noise" }
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, tmp_path_factory, monkeypatch, cache):
     monkeypatch.chdir(tmp_path)
+    # One store for this file, so that each exercise's run is trained once.
+    monkeypatch.setenv("PHASESCOPE_CACHE", str(tmp_path_factory.getbasetemp() / "exercises"))
     monkeypatch.setenv("PHASESCOPE_LESSONS", "")  # --lessons sets it, and this puts it back
     (tmp_path / "own").mkdir()
     (tmp_path / "own" / "my lesson #1.toml").write_text(OWN)
     return tmp_path
 
 
-def test_the_site_works_from_a_folder_with_no_network(chromium, folder):
+def test_the_site_has_every_lesson(folder, monkeypatch):
+    """Making Bokeh's models takes most of the time, so that is done only for a view's first step."""
+    patches, seen = slider._patches, set()
+
+    def once_for_each_view(figures, pool):
+        new = {plot.view.name for plot in figures[0].plots} - seen
+        seen.update(new)
+        return patches(figures, pool) if new else ({}, [[]] * len(figures))
+
+    monkeypatch.setattr(slider, "_patches", once_for_each_view)
     run("lesson --all --lessons own --frames 2 -o site")
     assert len(list((folder / "site").iterdir())) == 2 * (len(LESSONS) + 1) + 1
+
+
+def test_the_site_works_from_a_folder_with_no_network(chromium, folder, monkeypatch):
+    opened = ("double-descent", "grokking", "my lesson #1")
+    monkeypatch.setattr(command, "lessons_of", lambda pages: {key: lessons_of(pages)[key] for key in opened})
+    run("lesson --all --lessons own --frames 2 -o site")
     index = (folder / "site" / "index.html").as_uri()
     visitor = Visitor(chromium, index, offline=True)
     page = visitor.page
@@ -87,6 +105,7 @@ def test_a_notebook_runs_and_ends_in_the_exercise(folder):
     run("lesson Double-Descent -o lesson.ipynb")
     notebook = nbformat.read(folder / "lesson.ipynb", 4)
     nbformat.validate(notebook)
+    del notebook.cells[2:-2]  # the next test runs the steps' cells, with no kernel
     *_, question, exercise = NotebookClient(notebook).execute().cells
     assert "Lower Δ to 0" in question.source
     printed, picture = exercise.outputs

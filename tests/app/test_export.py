@@ -17,7 +17,7 @@ from command_line import run
 from phasescope.readers import read_table
 from phasescope.simulation.store import Store
 from phasescope_app.charts.chart import Axis, Chart, Line, Markers
-from phasescope_app.export import as_command, as_python, download
+from phasescope_app.export import as_command, as_python, download, drawing
 from phasescope_app.export.drawing import house_style, layout
 from phasescope_app.export.figure import Plot
 from phasescope_app.export.tables import joined, table_of
@@ -83,6 +83,7 @@ def reproduce(page, view, scene):
 @each_view
 def test_copied_code_reproduces_every_view(page, view, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(drawing._STYLE, "pdf.fonttype", 3)  # embedding TrueType is slow, and tested below
     scene = scene_of(page, **TYPED[page.name])
     if upload := {"weights_fit": weights.UPLOAD, "curve_fit": curve.UPLOAD}.get(view.name):
         (path := tmp_path / upload.example.name).write_bytes(upload.example.content)
@@ -131,6 +132,22 @@ def test_a_csv_file_is_enough_to_recompute_its_curve():
     solved = ps.solve(problem, curve.n_eff, first.setting_weight_decay)
     assert curve.risk.to_numpy() == pytest.approx(solved.risk, rel=1e-12)
     assert curve.phase.tolist() == solved.phase.tolist()
+
+
+@pytest.mark.parametrize(
+    ("page", "view", "name", "typed", "value"),
+    [
+        ("shallow", "diagram", "slope", "true", True),
+        ("shallow", "diagram", "bayes", "false", False),
+        ("shallow", "risk_time", "time", "50", 50),
+        ("deep", "layer_variance", "noise", "0.25", 0.25),
+    ],
+)
+def test_a_column_that_shares_a_settings_name_leaves_the_setting_alone(page, view, name, typed, value):
+    page = PAGES[page]
+    rows = read(download(page, page.view(view), scene_of(page, **{name: typed}), "csv"))
+    assert name in rows
+    assert set(rows[f"setting_{name}"]) == {value}
 
 
 def test_the_diagrams_csv_holds_its_grid_and_its_lines():
