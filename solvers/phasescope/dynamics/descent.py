@@ -20,7 +20,7 @@ from phasescope.networks.sampling import generator
 from phasescope.settings import Floats, Refusal, check_fields, declared, number_text, settings_of
 from phasescope.simulation.campaign import run_campaign
 from phasescope.simulation.settings import TRAINED_WIDTH
-from phasescope.simulation.shallow import check_cost, whole_samples
+from phasescope.simulation.shallow import Sized, check_cost
 from phasescope.simulation.store import Store
 from phasescope.simulation.task import Cost, Key, Layout, Record, preview
 
@@ -32,7 +32,7 @@ _START, _BATCHES = 2**31, 2**31 + 1  # random streams, far beyond those of the d
 
 
 @dataclass(frozen=True)
-class Descent:
+class Descent(Sized):
     """One run of training. Its seed is in its key, so that the store holds it as that key's first result."""
 
     problem: Problem
@@ -60,14 +60,6 @@ class Descent:
     @property
     def dynamics(self) -> Dynamics:
         return self.problem.model.require("dynamics")
-
-    @property
-    def samples(self) -> int:
-        return whole_samples(self.problem, self.n_eff)
-
-    @property
-    def units(self) -> int:
-        return self.problem.d if self.width == FULL else int(self.width)
 
     @property
     def cutoff(self) -> float:

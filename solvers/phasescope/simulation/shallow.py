@@ -35,10 +35,6 @@ class ConvergenceWarning(UserWarning):
     """Some seeds missed the tolerance, and are left out of the mean."""
 
 
-def whole_samples(problem: Problem, n_eff: float) -> int:
-    return max(1, round(float(problem.samples(n_eff))))
-
-
 def check_cost(cost: Cost, subject: str, advice: str, *, local: bool = True) -> None:
     """Refuse what would take too long or, if `local`, more memory than this machine has."""
     memory = psutil.virtual_memory().total
@@ -50,8 +46,26 @@ def check_cost(cost: Cost, subject: str, advice: str, *, local: bool = True) -> 
         raise Refusal(f"{subject} {need}. {advice}")
 
 
+class Sized:
+    """The whole numbers of samples and hidden units that a task's settings stand for."""
+
+    problem: Problem
+    n_eff: float
+    width: int | str
+
+    @property
+    def samples(self) -> int:
+        """The number of samples n that is trained on."""
+        return max(1, round(float(self.problem.samples(self.n_eff))))
+
+    @property
+    def units(self) -> int:
+        """The width as a number; d at full width."""
+        return self.problem.d if self.width == FULL else int(self.width)
+
+
 @dataclass(frozen=True)
-class Training:
+class Training(Sized):
     """One network, trained at one point. The number of samples is rounded to a whole number, at least 1."""
 
     problem: Problem
@@ -77,16 +91,6 @@ class Training:
     @property
     def trainer(self) -> Trainer:
         return self.problem.model.require("trainer")
-
-    @property
-    def samples(self) -> int:
-        """The number of samples n that is trained on."""
-        return whole_samples(self.problem, self.n_eff)
-
-    @property
-    def units(self) -> int:
-        """The width as a number; d at full width."""
-        return self.problem.d if self.width == FULL else int(self.width)
 
     def seeds(self, asked: Any = AUTO) -> int:
         """The number of seeds that was asked for, or for "auto" the number that the network needs."""
