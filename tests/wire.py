@@ -63,7 +63,7 @@ class Client:
 
     @property
     def message(self):
-        return self.text("message") if self._with_class("messages")[0].get("visible", True) else ""
+        return self.text("message") if _shown(self._with_class("messages")[0]) else ""
 
     @property
     def job(self):
@@ -74,7 +74,7 @@ class Client:
         line, cancel = (self._models[child["id"]] for child in self._models[rows[-1]["id"]]["children"])
         bar = re.search(r'<progress value="(.+?)"', html.unescape(line["text"]))
         text = _plain(line).partition(": ")[2]
-        return {"running": cancel.get("visible", True), "fraction": float(bar[1]) if bar else 1, "text": text}
+        return {"running": _shown(cancel), "fraction": float(bar[1]) if bar else 1, "text": text}
 
     def text(self, css_class):
         return _plain(self._with_class(css_class)[-1])
@@ -175,6 +175,10 @@ class Client:
             self._models[value["id"]] = {"id": value["id"], "type": value["name"], **attributes}
             return {"id": value["id"]}
         return value
+
+
+def _shown(model):
+    return model.get("styles", {}).get("display") != "none"
 
 
 def _plain(pane):

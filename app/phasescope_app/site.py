@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from phasescope.settings import Choice, Flag, Number, Refusal, Setting
+from phasescope_app.charts.elements import elements
+from phasescope_app.charts.glyphs import glyph_of
+from phasescope_app.charts.live import TYPE_SCALE
 from phasescope_app.jobs import JobQueue
 from phasescope_app.lessons import Lesson, load_lessons
 from phasescope_app.page import Page, Scene
@@ -96,7 +99,7 @@ class Site:
         return {"lesson": lesson, "step": STEP} | page.settings | display_settings(page)
 
     def warm(self) -> None:
-        """Draw every view with every switch on, so that no visitor waits for a kernel to compile or load."""
+        """Draw every view with every switch on, so that no visitor waits for a kernel or a glyph."""
         for page in self.pages.values():
             first = Scene(page.defaults, self.stored)
             switches = {flag.name: True for flag in page.controls(Flag)}
@@ -104,4 +107,6 @@ class Site:
                 page.summary(scene)
                 for view in page.views:
                     with suppress(Refusal):  # a view need not apply to every network
-                        view.chart(scene)
+                        chart = view.chart(scene)
+                        for element in elements((*chart.marks, *chart.cursor), type_scale=TYPE_SCALE):
+                            glyph_of(element.kind, element.style)

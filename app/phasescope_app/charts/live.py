@@ -1,18 +1,12 @@
 """A Bokeh figure that shows one chart after another, quickly enough to follow a slider.
 
-Having HoloViews render a chart takes a tenth of a second. So it renders each style of element once for each
-process, and figures copy the glyph. After that, only sources, ranges and labels change.
+From one chart to the next, mostly just its sources, ranges and labels change.
 """
 
-import threading
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
 from typing import Any
 
-import holoviews as hv
 from bokeh.core.properties import value
-from bokeh.document import Document
 from bokeh.models import (
     AllIndices,
     CDSView,
@@ -30,19 +24,17 @@ from bokeh.models import (
     UnionRenderers,
 )
 from bokeh.models.annotations.legends import ColorBar, Legend, LegendItem
-from bokeh.models.glyph import Glyph
 from bokeh.models.renderers.glyph_renderer import GlyphRenderer
-from holoviews.plotting.bokeh import BokehRenderer
 
 from phasescope_app.charts.chart import Area, Axis, Chart, ColourBar
 from phasescope_app.charts.columns import columns, same_points
-from phasescope_app.charts.elements import KINDS, Element, Style, elements
+from phasescope_app.charts.elements import KINDS, Element, elements
+from phasescope_app.charts.glyphs import FONT, Properties, differences, glyph_of, new_glyph
 from phasescope_app.charts.palette import resolve
 from phasescope_app.charts.ticks import ticks
 from phasescope_app.templates import web_file
 
-_FONT = "system-ui"
-_RENDERING = threading.Lock()  # HoloViews keeps its options in one table for the whole process
+TYPE_SCALE, _LARGE_TYPE_SCALE = 1.18, 1.55  # of the labels, which are sized for print
 
 # Bokeh draws the whole legend again whenever the data of one of its renderers change, which would double the
 # time of a frame. So each entry has a renderer of its own, a key with no points, and the series follow it.
@@ -53,35 +45,6 @@ for (const other of figure.renderers) if (other != key && other.name == key.name
 """
 
 
-@lru_cache(maxsize=1024)
-def _glyph(kind: type, style: Style) -> tuple[type, dict[str, Any]]:
-    """The class and the properties of the glyph with which HoloViews draws an element in this style."""
-    sample: Any = {"x": [1.0, 2.0, 2.0], "y": [1.0, 1.0, 2.0]}
-    if kind is hv.Polygons:
-        element = kind([sample | {"color": colour} for colour in ("#000000", "#ffffff")], vdims="color")
-    else:
-        element = (
-            kind(sample | {"text": ["a", "b", "c"]}, vdims="text") if kind is hv.Labels else kind(sample)
-        )
-    with _RENDERING:
-        styled = element.opts(backend="bokeh", **dict(style))
-        glyph = BokehRenderer.instance().get_plot(styled, doc=Document()).state.renderers[0].glyph
-    font = {"text_font": value(_FONT)} if kind is hv.Labels else {}
-    # The defaults too, because these properties replace another style's when a renderer is used again.
-    own = set(glyph.properties()) - set(Glyph.properties())
-    return type(glyph), {name: getattr(glyph, name) for name in sorted(own)} | font
-
-
-@cache
-def _defaults(glyph: type) -> dict[str, Any]:
-    plain = glyph()
-    return {name: getattr(plain, name) for name in plain.properties()}
-
-
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    return {name: wanted for name, wanted in new.items() if old[name] != wanted}
-
-
 @dataclass
 class _Slot:
     """A renderer, with its `item` if it is a key. Adding one is slow, so it is emptied and used again.
@@ -90,7 +53,7 @@ class _Slot:
     """
 
     renderer: Any
-    properties: dict[str, Any]
+    properties: Properties
     item: Any = None
     element: Element | None = None
     data: dict[str, Any] = field(default_factory=dict)
@@ -104,7 +67,7 @@ class LivePlot:
             location="top_left",
             orientation="horizontal",
             click_policy="hide",
-            label_text_font=_FONT,
+            label_text_font=FONT,
             background_fill_color=None,
             border_line_color=None,
             glyph_height=13,
@@ -158,6 +121,11 @@ class LivePlot:
 
     def show(self, chart: Chart, theme: str = "light", large: bool = False) -> None:
         """Draw a chart, changing no more than differs from the last one. `large` type is for a projector."""
+        self.prepare(chart, theme, large)
+        self.attach()
+
+    def prepare(self, chart: Chart, theme: str, large: bool) -> None:
+        """All of `show`, except that new renderers wait for `attach`."""
         last = self._chart if self._theme == (theme, large) else None
         self._chart, self._theme = chart, (theme, large)
         if last is None or last.colour_bar != chart.colour_bar:
@@ -167,11 +135,15 @@ class LivePlot:
         if moved:
             self.show_axes()
         if moved or last is None or last.marks is not chart.marks:
-            self._fill("glyph", elements(chart.marks, theme, 1.55 if large else 1.18), chart, theme)
+            self._fill(
+                "glyph",
+                elements(chart.marks, theme, _LARGE_TYPE_SCALE if large else TYPE_SCALE),
+                chart,
+                theme,
+            )
         # The overlay level has a canvas of its own, so moving the current point repaints nothing else.
         self._fill("overlay", elements(chart.cursor, theme), chart, theme)
         self._show_legend(chart, theme)
-        self._attach()
 
     def make_room(self, large: bool) -> None:
         """Leave room for most ticks' labels, so that the frame stays still as they change."""
@@ -197,14 +169,17 @@ class LivePlot:
         view = CDSView(filter=self._every_row)
         return GlyphRenderer(glyph=glyph, data_source=source, view=view, level=level, **unselected)
 
-    def _attach(self) -> None:
-        """Hand the figure its new renderers in one go, since Bokeh then walks through the whole document."""
-        ours = [slot.renderer for slots in self._slots.values() for slot in slots]
-        if len(ours) > self._attached:
-            self._attached, document = len(ours), self.figure.document
-            with document.models.freeze() if document else nullcontext():
-                self.figure.renderers = [*ours, *(each for each in self.figure.renderers if each not in ours)]
-                self._legend.items = [key.item for key in self._keys()]
+    @property
+    def has_new_renderers(self) -> bool:
+        return sum(map(len, self._slots.values())) > self._attached
+
+    def attach(self) -> None:
+        """Hand the figure its new renderers."""
+        if self.has_new_renderers:
+            ours = [slot.renderer for slots in self._slots.values() for slot in slots]
+            self._attached = len(ours)
+            self.figure.renderers = [*ours, *(each for each in self.figure.renderers if each not in ours)]
+            self._legend.items = [key.item for key in self._keys()]
 
     def _keys(self) -> list[_Slot]:
         return [slot for kind in KINDS for slot in self._slots[_KEYS, kind]]
@@ -213,13 +188,12 @@ class LivePlot:
         for kind in KINDS:
             slots, own = self._slots[level, kind], [element for element in wanted if element.kind is kind]
             for number, element in enumerate(own):
-                glyph, properties = _glyph(kind, element.style)
+                properties = glyph_of(kind, element.style)[1]
                 if number == len(slots):
-                    made = glyph(**_differences(_defaults(glyph), properties), syncable=False)
-                    slots.append(_Slot(self._renderer(made, level), properties))
+                    slots.append(_Slot(self._renderer(new_glyph(element), level), properties))
                 slot = slots[number]
                 if slot.properties is not properties:
-                    slot.renderer.glyph.update(**_differences(slot.properties, properties))
+                    slot.renderer.glyph.update(**differences(slot.properties, properties))
                 if slot.element is None or slot.element.series != element.series:
                     slot.renderer.update(name=element.series, visible=True)
                 data = columns(element, chart, theme)
@@ -279,8 +253,8 @@ class LivePlot:
                     title_standoff=3,
                     major_tick_line_color=None,
                     background_fill_color=None,
-                    major_label_text_font=_FONT,
-                    title_text_font=_FONT,
+                    major_label_text_font=FONT,
+                    title_text_font=FONT,
                     title_text_font_style="normal",
                 )
                 self.figure.add_layout(_one_way(self._bar), "right")
@@ -312,8 +286,8 @@ def _axis(axis: Axis) -> Any:
         major_tick_in=0,
         major_tick_out=4,
         major_label_standoff=3,
-        major_label_text_font=_FONT,
-        axis_label_text_font=_FONT,
+        major_label_text_font=FONT,
+        axis_label_text_font=FONT,
         axis_label_text_font_style="normal",
         axis_label_standoff=3,
         axis_line_color=None,

@@ -5,7 +5,16 @@ from functools import partial
 from typing import Any
 
 from phasescope.settings import Setting
-from phasescope_app.dashboard.components import arrange, box, button, flag, reveal, text, update
+from phasescope_app.dashboard.components import (
+    adding_models,
+    arrange,
+    box,
+    button,
+    flag,
+    reveal,
+    text,
+    update,
+)
 from phasescope_app.dashboard.controls import Controls, Post
 from phasescope_app.dashboard.frames import Frame, step_html
 from phasescope_app.dashboard.plots import PlotCard
@@ -38,13 +47,18 @@ class Body:
             self._show_groups(frame)
         reveal(self._side, not presenting)
         for tabs in self._tabs:
-            update(tabs, visible=not presenting)
-        update(self._stage, visible=presenting)
-        update(self._summary, object=frame.summary, visible=not (presenting and teaching))
+            reveal(tabs, not presenting)
+        reveal(self._stage, presenting)
+        update(self._summary, object=frame.summary)
+        reveal(self._summary, not (presenting and teaching))
         if teaching or self._lesson is not None:
             self._show_lesson(frame.values["lesson"], frame.values["step"])
         if controls:
             self.controls.show(frame)
+
+    def lacks_parts_for(self, frame: Frame) -> bool:
+        groups = set() if frame.values["present"] else {group.title for group in frame.groups}
+        return not (frame.charts.keys() <= self.cards.keys() and groups <= self._groups.keys())
 
     def _show_groups(self, frame: Frame) -> None:
         shown = {group.title: group for group in frame.groups}
@@ -61,6 +75,10 @@ class Body:
         """This must come last: Bokeh paints at once when the layout changes, and fails on new data."""
         for name, card in self.cards.items():
             card.draw(frame, name in zoomed)
+        if grown := [card.plot for card in self.cards.values() if card.plot.has_new_renderers]:
+            with adding_models(grown[0].figure.document):
+                for plot in grown:
+                    plot.attach()
 
     def _show_plots(self, frame: Frame) -> None:
         for name in frame.charts:
@@ -87,7 +105,7 @@ class Body:
                 "lesson", self._step, box("turns", self._back, self._next, button("", "Close", close))
             )
             self._main.insert(len(self._tabs), self._lesson)
-        update(self._lesson, visible=name != "none")
+        reveal(self._lesson, name != "none")
         if name != "none":
             lesson = self._lessons[name]
             update(self._step, object=step_html(lesson, step))

@@ -1,17 +1,18 @@
 """The two parts of the page that Panel does not have, and shorthands for those that it has."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import panel as pn
 import param
+from bokeh.document import Document
 from bokeh.models import CustomJS
 from panel.custom import JSComponent
 
 from phasescope_app.templates import web_file
 
-# Panel's unseen scroll button would take a cell of a grid. See `reveal` for the other.
-_EVERY_BOX = ".scroll-button, :host(.hidden) { display: none !important }"
+_EVERY_BOX = ".scroll-button { display: none !important }"  # unseen, it would still take a cell of a grid
 
 REPORT = """
 const options = {detail: {...detail, event: cb_obj}, bubbles: true, composed: true}
@@ -110,9 +111,24 @@ def flag(component: Any, name: str, on: bool) -> None:
     update(component, css_classes=[each for each in component.css_classes if each != name] + [name] * on)
 
 
-def reveal(layout: Any, shown: bool) -> None:
-    """Show or hide a box whose `display` is set by a style sheet, which overrides `visible`."""
-    flag(layout, "hidden", not shown)
+def restyle(component: Any, styles: dict[str, str]) -> None:
+    update(component, styles=component.styles | styles)
+
+
+def reveal(component: Any, shown: bool) -> Any:
+    """Show or hide a component. Its `visible` would have Bokeh lay out the whole page again, each time."""
+    if shown != revealed(component):
+        restyle(component, {"display": "" if shown else "none"})
+    return component
+
+
+def revealed(component: Any) -> bool:
+    return component.styles.get("display") != "none"
+
+
+def adding_models(document: Document | None, adding: bool = True) -> AbstractContextManager[None]:
+    """Bokeh walks through the whole document whenever it gains a model. In this block it does so once."""
+    return document.models.freeze() if document is not None and adding else nullcontext()
 
 
 def arrange(layout: pn.Column, objects: list[Any]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import panel as pn
 
-from phasescope_app.dashboard.components import arrange, box, button, flag, menu, text, update
+from phasescope_app.dashboard.components import arrange, box, button, flag, menu, reveal, text, update
 from phasescope_app.dashboard.controls import Controls, Post
 from phasescope_app.dashboard.frames import Frame
 from phasescope_app.dashboard.session import Session
@@ -18,15 +18,14 @@ class Sheet:
     """A panel over the page, for the equations, for code and for choosing what to present."""
 
     def __init__(self) -> None:
-        self.layout = box("backdrop", visible=False)
+        self.layout = reveal(box("backdrop"), False)
 
     def open(self, *contents: Any) -> None:
-        self.layout.param.update(
-            objects=[box("sheet", button("close", "Close", self.close), *contents)], visible=True
-        )
+        self.layout.objects = [box("sheet", button("close", "Close", self.close), *contents)]
+        reveal(self.layout, True)
 
     def close(self) -> None:
-        self.layout.visible = False
+        reveal(self.layout, False)
 
     def show_code(self, code: str, copied: bool) -> None:
         """Browsers give the clipboard only to secure pages, so the code is also shown."""
@@ -47,10 +46,7 @@ class Header:
         lessons = {name: lesson.title for name, lesson in site.lessons.items()}
         self._present = button("for-present", "", partial(self._flip, "present", True, False))
         self._theme = button("for-theme", "", partial(self._flip, "theme", "dark", "light"))
-        self._jobs, self._presenting = (
-            box("jobs", sheet="header"),
-            box("presenting", sheet="header", visible=False),
-        )
+        self._jobs, self._presenting = box("jobs", sheet="header"), box("presenting", sheet="header")
         self._rows: dict[int, pn.Column] = {}
         self._stage_tools: dict[Controls, list[Any]] = {}
         tools = box(
@@ -73,7 +69,7 @@ class Header:
         update(self._theme, label="Light" if frame.values["theme"] == "dark" else "Dark")
         if presenting:
             arrange(self._presenting, self._tools_for_presenting(controls))
-        update(self._presenting, visible=presenting)
+        reveal(self._presenting, presenting)
         self._show_jobs()
 
     def _flip(self, name: str, one: Any, other: Any) -> None:
@@ -100,7 +96,7 @@ class Header:
             line, cancel = self._rows[job.id]
             bar = f'<progress value="{job.fraction:.4f}"></progress> ' * job.active
             update(line, object=f"{bar}<b>{escape(job.label)}:</b> {escape(job.text)}")
-            update(cancel, visible=job.active)
+            reveal(cancel, job.active)
         arrange(self._jobs, list(self._rows.values()))
 
     def _job_row(self, job: int) -> pn.Column:

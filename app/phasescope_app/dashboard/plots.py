@@ -8,7 +8,7 @@ from bokeh.models.renderers.glyph_renderer import GlyphRenderer
 
 from phasescope_app.charts.live import LivePlot
 from phasescope_app.charts.markup import typeset
-from phasescope_app.dashboard.components import box, menu, report_js, text, update
+from phasescope_app.dashboard.components import box, menu, report_js, restyle, reveal, text, update
 from phasescope_app.dashboard.controls import Controls, Post
 from phasescope_app.dashboard.frames import Frame
 from phasescope_app.page import View
@@ -31,11 +31,11 @@ class PlotCard:
     def __init__(self, view: View, frame: Frame, controls: Controls, post: Post) -> None:
         chart, values = frame.charts[view.name], frame.values
         self._view = view
-        self._plot = LivePlot(chart, view.name)
+        self.plot = LivePlot(chart, view.name)
         self._enlarge = models.CustomAction(
-            callback=report_js(self._plot.figure, kind="enlarge", name=view.name)
+            callback=report_js(self.plot.figure, kind="enlarge", name=view.name)
         )
-        self._tip = _add_tools(self._plot.figure, self._enlarge, view)
+        self._tip = _add_tools(self.plot.figure, self._enlarge, view)
         self._caption = text("caption")
         options = [controls.make(option, compact=True) for option in view.options]
         self._export = menu(
@@ -46,25 +46,25 @@ class PlotCard:
         )
         title = text("title", f"<h2>{typeset(view.title)}</h2>")
         heading = box("heading", title, *options, self._export, sheet="card")
-        pane = pn.pane.Bokeh(self._plot.figure, margin=0)
+        pane = pn.pane.Bokeh(_set_apart(self.plot.figure), margin=0)
         self.layout = box(f"card plot-{view.name}", heading, pane, self._caption, sheet="card")
-        self._plot.show(chart, values["theme"], values["present"])  # it is cheaper before it is in a document
+        self.plot.show(chart, values["theme"], values["present"])  # it is cheaper before it is in a document
 
     def draw(self, frame: Frame, zoomed: bool) -> None:
         """`zoomed` says that a tool has moved the axes, perhaps to where the chart cannot follow."""
         if chart := frame.charts.get(self._view.name):
-            self._plot.show(chart, frame.values["theme"], frame.values["present"])
+            self.plot.prepare(chart, frame.values["theme"], frame.values["present"])
             if zoomed:
-                self._plot.show_axes(force=True)
+                self.plot.show_axes(force=True)
 
     def show(self, frame: Frame) -> None:
         """All but the chart itself."""
         name, values = self._view.name, frame.values
         chart = frame.charts.get(name)
-        update(self.layout, visible=chart is not None)
+        reveal(self.layout, chart is not None)
         if chart is None:
             return
-        self._plot.make_room(values["present"])
+        self.plot.make_room(values["present"])
         enlarged = values["enlarged"] != "none" and len(frame.charts) == 1
         self._enlarge.update(
             icon="minimize" if enlarged else "maximize", description="Shrink" if enlarged else "Enlarge"
@@ -74,11 +74,21 @@ class PlotCard:
         place = list(frame.charts).index(name)
         alone = place % 2 == 0 and place == len(frame.charts) - 1  # in its row of two
         styles = {"order": str(place), "grid-column": "1 / -1" if alone else "auto"}
-        update(self.layout, styles=styles | {"--figure-opacity": "0.3" if stale else "1"})
-        update(self._export, visible=not values["present"])
+        restyle(self.layout, styles | {"--figure-opacity": "0.3" if stale else "1"})
+        reveal(self._export, not values["present"])
 
     def show_tip(self, tip: str) -> None:
         self._tip.data_source.data = {"text": [tip]}
+
+
+def _set_apart(figure: Any) -> Any:
+    """The figure as a layout of its own, in boxes that take no room.
+
+    Otherwise Bokeh lays out the page and every plot again whenever an axis of one of them changes its size.
+    """
+    unseen: dict[str, Any] = {"styles": {"display": "contents"}, "syncable": False}
+    inner = models.Pane(elements=[figure], stylesheets=[web_file("card.css")], **unseen)
+    return models.Column(children=[inner], **unseen)
 
 
 def _add_tools(figure: Any, enlarge: Any, view: View) -> Any:

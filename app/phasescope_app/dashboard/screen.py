@@ -22,7 +22,17 @@ from panel.io.notebook import block_comm
 
 from phasescope_app.dashboard import drawing
 from phasescope_app.dashboard.body import Body
-from phasescope_app.dashboard.components import Script, arrange, box, button, reveal, text, update
+from phasescope_app.dashboard.components import (
+    Script,
+    adding_models,
+    arrange,
+    box,
+    button,
+    reveal,
+    revealed,
+    text,
+    update,
+)
 from phasescope_app.dashboard.frames import Frame
 from phasescope_app.dashboard.header import Header, Sheet
 from phasescope_app.dashboard.session import Answer, Event, Session
@@ -71,7 +81,7 @@ class Screen:
         self._values = session.state.values
         self._header: Header | None = None
         self._bodies: dict[Page, Body] = {}
-        self._sheet, self._messages = Sheet(), box("messages", visible=False)
+        self._sheet, self._messages = Sheet(), reveal(box("messages"), False)
         served = self._document is not None
         options = {"served": served, "whole_site": whole_site}
         self._script = Script(self._receive, options=options, status={}, css_classes=["script"], margin=0)
@@ -123,7 +133,7 @@ class Screen:
         self._connected = True
 
     def _escape(self) -> None:
-        if self._sheet.layout.visible:
+        if revealed(self._sheet.layout):
             self._sheet.close()
         elif self._values["enlarged"] != "none":
             self.post("type", name="enlarged", text="none")
@@ -215,8 +225,10 @@ class Screen:
 
     def _show_answer(self, request: _Request, answer: Answer) -> dict[str, Any]:
         """Returns what the script needs to know."""
-        status = {} if answer.frame is None else self._show_frame(answer.frame)
-        body = self._bodies.get(self._session.page)
+        status, body = {}, self._bodies.get(self._session.page)
+        if answer.frame is not None:
+            with adding_models(self._document, body is None or body.lacks_parts_for(answer.frame)):
+                status = self._show_frame(answer.frame)
         for name, tip in answer.tips.items():
             if body and name in body.cards:
                 body.cards[name].show_tip(tip)
@@ -272,4 +284,4 @@ class Screen:
             ]
         if messages:
             update(self._messages[0], object=f'<div role="alert">{escape(chr(10).join(messages))}</div>')
-        update(self._messages, visible=bool(messages))
+        reveal(self._messages, bool(messages))
