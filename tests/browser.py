@@ -100,8 +100,11 @@ class Visitor:
         """Wait until the answer to everything that the script has sent is painted."""
         self.page.wait_for_function(_IDLE)
         self.page.wait_for_selector(".card:visible .bk-CartesianFrame")
-        self.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        self._next_paint()
         return self
+
+    def _next_paint(self):
+        self.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
     @contextmanager
     def answered(self):
@@ -214,6 +217,7 @@ class Visitor:
         self.page.mouse.down()
         self.page.mouse.move(end, middle, steps=12)
         if not release:
+            self._next_paint()  # Chromium hands the page a mouse's moves once for each frame
             self.page.wait_for_function("!phasescope.gate.inFlight && !phasescope.gate.waiting.size")
             return self
         self.page.mouse.up()

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import hypothesis
@@ -7,6 +8,8 @@ from browser import Server, Visitor, find_chromium
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+gc.set_threshold(100_000, 20, 20)  # Bokeh's and Numba's many objects would take a tenth of the time
 
 # Points that appear by themselves would change a page under its test. test_following.py turns them on.
 os.environ["PHASESCOPE_FOLLOW_SECONDS"] = "0"

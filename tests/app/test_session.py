@@ -319,3 +319,16 @@ def test_a_marker_is_at_its_value_or_says_that_it_is_not(site):
     far = PAGE.view("risk_samples").chart(opened(site, "n_eff=1e18").scene)
     assert far.cursor[-1].y[0] == pytest.approx(0.5 * 101 / 4e18, rel=1e-3, abs=0)
     assert "beyond the edge" in PAGE.view("risk_decay").chart(opened(site, "weight_decay=0").scene).caption
+
+
+def test_a_crowded_server_leaves_the_diagram_until_the_drag_ends(site):
+    session = opened(site)
+    before = ask(session, "refresh").charts
+    slide = {"kind": "slide", "name": "gamma", "position": 0.7}
+    draft = session.answer([slide], dragging=True, crowded=True).frame
+    assert draft.stale == {"diagram"}
+    assert draft.charts["diagram"] is before["diagram"]
+    assert draft.charts["risk_samples"].marks != before["risk_samples"].marks
+    final = session.answer([{"kind": "refresh"}], crowded=True).frame
+    assert not final.stale
+    assert final.charts["diagram"].marks != before["diagram"].marks

@@ -97,3 +97,16 @@ def test_any_plot_can_be_enlarged(visit):
     assert len(visitor.click(".plot-ranks [title=Shrink]").plots()) == 4
     assert not visitor.scrolls()
     assert len(visitor.click(".plot-diagram [title=Enlarge]").key("Escape").plots()) == 4
+
+
+def test_painting_rewrites_no_style_sheet(visit):
+    """The page's script reaches into Bokeh for this, so it must be checked with each version."""
+    repaint = """
+    const view = Bokeh.index.find_one(figure)
+    const watcher = new MutationObserver(() => {})
+    const everything = {childList: true, subtree: true}
+    for (const each of view.renderer_views.values()) watcher.observe(each.shadow_el, everything)
+    figure.y_range.end *= 1.01
+    view.paint()
+    return watcher.takeRecords().filter(change => change.target.localName == "style").length"""
+    assert visit().figure("risk_decay", repaint) == 0

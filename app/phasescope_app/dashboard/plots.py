@@ -5,6 +5,7 @@ from typing import Any
 import panel as pn
 from bokeh import models
 from bokeh.models.renderers.glyph_renderer import GlyphRenderer
+from bokeh.models.ui.panes import Pane
 
 from phasescope_app.charts.live import LivePlot
 from phasescope_app.charts.markup import typeset
@@ -87,7 +88,7 @@ def _set_apart(figure: Any) -> Any:
     Otherwise Bokeh lays out the page and every plot again whenever an axis of one of them changes its size.
     """
     unseen: dict[str, Any] = {"styles": {"display": "contents"}, "syncable": False}
-    inner = models.Pane(elements=[figure], stylesheets=[web_file("card.css")], **unseen)
+    inner = Pane(elements=[figure], stylesheets=[web_file("card.css")], **unseen)
     return models.Column(children=[inner], **unseen)
 
 

@@ -174,7 +174,7 @@ class Screen:
         if self._closed:
             return
         answer = self._session.answer(request.events, request.draft, drawing.crowded())
-        show = partial(self._show, request, answer)
+        show: Callable[[], Any] = partial(self._show, request, answer)
         self._on_show.clear()
         if self._closed:
             return

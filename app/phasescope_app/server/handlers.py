@@ -134,6 +134,7 @@ class Socket(Plain, WSHandler):
 
         Panel 1.9 puts a frame aside while that lock is held, and may then not send it until the next one.
         """
+        assert self.connection
         await asyncio.gather(*dispatch_tornado(self.connection, msg=message), return_exceptions=True)
 
     def on_close(self) -> None:
