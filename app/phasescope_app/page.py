@@ -146,12 +146,16 @@ Control = Setting | Button | Experiment | Upload | Remark | Player
 
 @dataclass(frozen=True)
 class Group:
-    """Controls under a heading that folds. The group without a title never folds."""
+    """Controls under a heading that folds. The group without a title never folds.
+
+    On a phone, groups come below the plots, except those that are `leading`.
+    """
 
     title: str
     controls: tuple[Control, ...]
     open: bool = False
     shown: Callable[[Scene], bool] = _always
+    leading: bool = False
 
 
 @dataclass(frozen=True, eq=False)

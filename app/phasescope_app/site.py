@@ -1,17 +1,13 @@
 """What all visitors of a server process share."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from phasescope.settings import Choice, Flag, Number, Refusal, Setting
-from phasescope_app.charts.elements import elements
-from phasescope_app.charts.glyphs import glyph_of
-from phasescope_app.charts.live import TYPE_SCALE
+from phasescope.settings import Choice, Flag, Number, Setting
 from phasescope_app.jobs import JobQueue
 from phasescope_app.lessons import Lesson, load_lessons
-from phasescope_app.page import Page, Scene
+from phasescope_app.page import Page
 from phasescope_app.settings import Several
 from phasescope_app.stored import Stored
 
@@ -97,16 +93,3 @@ class Site:
             options={"none": "None", **titles},
         )
         return {"lesson": lesson, "step": STEP} | page.settings | display_settings(page)
-
-    def warm(self) -> None:
-        """Draw every view with every switch on, so that no visitor waits for a kernel or a glyph."""
-        for page in self.pages.values():
-            first = Scene(page.defaults, self.stored)
-            switches = {flag.name: True for flag in page.controls(Flag)}
-            for scene in first, *(first.but(**switches, **changes) for changes in page.warm):
-                page.summary(scene)
-                for view in page.views:
-                    with suppress(Refusal):  # a view need not apply to every network
-                        chart = view.chart(scene)
-                        for element in elements((*chart.marks, *chart.cursor), type_scale=TYPE_SCALE):
-                            glyph_of(element.kind, element.style)

@@ -67,7 +67,7 @@ def test_a_column_or_a_row_holds_eigenvalues():
     for data in pd.DataFrame({"eigenvalue": values}).to_csv().encode(), written(np.savetxt, [values]):
         weights = ps.read_weights(data)
         assert np.array_equal(weights, values)
-        assert weights.description.endswith("taken as the eigenvalues")
+        assert weights.description.startswith("12 eigenvalues from")
 
 
 def torch_file(file):

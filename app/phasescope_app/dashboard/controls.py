@@ -66,7 +66,7 @@ class Controls:
             reveal(layout[1], opening)
 
         heading = button("heading", group.title, fold)
-        layout = box("group", heading, sheet="controls")
+        layout = box(f"group {'leading' * group.leading}", heading, sheet="controls")
         if group.open:
             fold()
         return layout

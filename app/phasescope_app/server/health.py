@@ -7,12 +7,16 @@ import math
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import suppress
 
 import phasescope as ps
 from phasescope.networks import NETWORKS
+from phasescope.settings import Flag, Refusal
 from phasescope.simulation.runs import Run
 from phasescope.simulation.shallow import Training
-from phasescope_app.charts.live import LivePlot
+from phasescope_app.charts.elements import elements
+from phasescope_app.charts.glyphs import glyph_of
+from phasescope_app.charts.live import TYPE_SCALE, LivePlot
 from phasescope_app.dashboard.drawing import DRAWING
 from phasescope_app.dashboard.session import Session
 from phasescope_app.page import Scene
@@ -39,6 +43,20 @@ def _examine_solvers() -> None:
     for name, (found, known) in answers.items():
         if not math.isclose(found, known, rel_tol=1e-5):
             raise RuntimeError(f"the {name} solver gives {found} where the answer is {known}")
+
+
+def warm(site: Site) -> None:
+    """Draw every view with every switch on, so that no visitor waits for a kernel or a glyph."""
+    for page in site.pages.values():
+        first = Scene(page.defaults, site.stored)
+        switches = {flag.name: True for flag in page.controls(Flag)}
+        for scene in first, *(first.but(**switches, **changes) for changes in page.warm):
+            page.summary(scene)
+            for view in page.views:
+                with suppress(Refusal):  # a view need not apply to every network
+                    chart = view.chart(scene)
+                    for element in elements((*chart.marks, *chart.cursor), type_scale=TYPE_SCALE):
+                        glyph_of(element.kind, element.style)
 
 
 def examine(site: Site) -> None:
@@ -110,7 +128,7 @@ class Health:
         threading.Thread(target=self._report, args=(began,), daemon=True).start()
         try:
             self._site.queue.prepare()
-            self._site.warm()
+            warm(self._site)
             examine(self._site)
         except Exception:
             log.exception("The solvers or the pages are broken")

@@ -95,9 +95,9 @@ def serve(options: Options, *, show: bool = False) -> None:
 def check(options: Options) -> None:
     """Raise unless a server would work. It leaves every kernel compiled, the trainers' included."""
     site = open_site(options)
-    from phasescope_app.server.health import examine, examine_trainers
+    from phasescope_app.server.health import examine, examine_trainers, warm
 
-    site.warm()
+    warm(site)
     examine(site)
     examine_trainers()
 

@@ -19,4 +19,7 @@ def start_logging() -> None:
         _Formatter("%(asctime)s [%(process)d] %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
     )
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    # If these were imported first, they have handlers of their own, which would not hide tokens.
+    for library in map(logging.getLogger, ("bokeh", "panel")):
+        library.handlers, library.propagate = [], True
     logging.getLogger("phasescope_app").setLevel(logging.INFO)

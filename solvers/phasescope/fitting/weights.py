@@ -106,9 +106,9 @@ def read_weights(
         values, source = _matrix(held)
     else:
         values, sentence = read_target(held, column)
-        return Weights(values, f"{sentence}, taken as the eigenvalues")
+        return Weights(values, sentence.replace(" values from ", " eigenvalues from ", 1))
     if values.ndim < 2:
-        return Weights(values, f"{values.size:,} values from {source}, taken as the eigenvalues")
+        return Weights(values, f"{values.size:,} eigenvalues from {source}")
     values, units, inputs = (values.T, "columns", "rows") if transpose else (values, "rows", "columns")
     shape = f"{len(values):,} hidden units ({units}) by {values.shape[1]:,} inputs ({inputs})"
     return Weights(values, f"a matrix of {shape} from {source}")

@@ -111,7 +111,9 @@ def _chart(scene: Scene) -> Chart:
     heights, optima = _heights(scene), _optima(scene)
     lines = [STYLES[method].line(*curve) for method, curve in heights.items()]
     beside = pinned_lines(scene, "weight_decay", _heights)
-    simulated = {method: found for method in methods if (found := runs.errors(scene, method, "weight_decay"))}
+    stored = {method: runs.errors(scene, method, "weight_decay") for method in methods}
+    placed = {method: [run for run in stored[method] if run.place > 0 or not x.log] for method in methods}
+    simulated = {method: found for method, found in placed.items() if found}
     points = [simulated_points(method, found) for method, found in simulated.items()]
     diamonds = [_diamond(method, point) for method, point in optima.items() if x.holds(point.weight_decay)]
 
@@ -135,6 +137,7 @@ def _chart(scene: Scene) -> Chart:
         if x.clip(point.weight_decay) != point.weight_decay
     ]
     notes.append(runs.caption(scene, (each for found in simulated.values() for each in found)))
+    notes += ["Those at λ ≤ 0 need the linear axis."] * (placed != stored)
     floor = STYLES[bayes].line([x.low, x.high], [least] * 2)
     marks = (*_bounds(scene, x, y), floor, *lines, *beside, *points, *diamonds)
     return Chart(x, y, marks, note=" ".join(notes).strip())

@@ -29,6 +29,7 @@ CONTROLS = Group(
     (MOMENT, Player("player", MOMENT.name, _TRAIN.name), _TRAIN, INIT, TIME, SEED),
     open=True,
     shown=_open,
+    leading=True,
 )
 NAMES = [control.name for control in CONTROLS.controls]
 VIEWS = (

@@ -49,6 +49,7 @@ GROUPS = tuple(
         ),
         open=True,
         shown=shown,
+        leading=True,
     )
     for title, part in (("From the weights", weights), ("From a learning curve", curve))
 )
