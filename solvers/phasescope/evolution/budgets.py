@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,14 +105,29 @@ def _last_crossings(problem: Problem, asked: Request, decay: float, width: float
 
     worst_from_here = np.maximum.accumulate(found[::-1])[::-1]
     first_met = np.searchsorted(-worst_from_here, -goals)
-    low, high = n_eff[np.maximum(first_met - 1, 0)], n_eff[first_met]
-    cases = np.arange(goals.size)
-    for _ in range(10):  # each round cuts the bracket to an eighth
-        trials = np.geomspace(low, high, 9)
-        missed = risk_at(trials[1:-1]) > goals
-        last = np.where(missed.any(axis=0), 7 - missed[::-1].argmax(axis=0), 0)
-        low, high = trials[last, cases], trials[last + 1, cases]
-    return high
+    ends = np.array([np.maximum(first_met - 1, 0), first_met])
+    return _narrow_down(risk_at, goals, n_eff[ends], found[ends])
+
+
+def _narrow_down(risk_at: Callable[[Floats], Floats], goals: Floats, ends: Floats, found: Floats) -> Floats:
+    """The upper ends of brackets on n_eff, once they are tight. Each column of `found` straddles its goal.
+
+    Each round tries both sides of where a power law would meet the goal, which squares the bracket's size,
+    and the middle, which at least halves it.
+    """
+    while (wide := np.flatnonzero(ends[1] > ends[0] * (1 + 3e-10))).size:
+        (low, high), (above, below), goal = ends[:, wide], found[:, wide], goals[wide]
+        size = np.log(high / low)
+        with np.errstate(all="ignore"):  # the risk can be 0 or infinite
+            guess = np.nan_to_num(np.log(above / goal) / np.log(above / below), nan=0.5)
+        margin = np.maximum(size / 2, 1e-10 / size)
+        shares = np.sort(np.clip([guess - margin, guess + margin, np.full(wide.size, 0.5)], 0, 1), axis=0)
+        trials = np.vstack([low, np.minimum(low * np.exp(shares * size), high), high])
+        results = np.vstack([above, risk_at(trials[1:-1]), below])
+        last = 3 - (results[3::-1] > goal).argmax(axis=0)  # the last trial that misses the goal
+        kept = np.array([last, last + 1]), np.arange(wide.size)
+        ends[:, wide], found[:, wide] = trials[kept], results[kept]
+    return ends[1]
 
 
 @dataclass(frozen=True, repr=False)
