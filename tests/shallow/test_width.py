@@ -170,6 +170,12 @@ def test_the_optimal_width_is_the_least_of_all(decay):
     )
 
 
+def test_the_optimal_width_is_found_in_a_dip_one_unit_wide():
+    problem = ps.Problem("quadratic", 30, 3, noise=0)
+    every = ps.solve(problem, 5.5626, 1e-3, range(1, 31)).risk
+    assert ps.solve(problem, 5.5626, 1e-3, "optimal").width == 1 + every.argmin() == 4
+
+
 def test_a_width_that_does_not_bind_changes_nothing():
     problem = ps.Problem("quadratic", 200)
     narrow, full = ps.solve(problem, 40, 1, 30), ps.solve(problem, 40, 1)

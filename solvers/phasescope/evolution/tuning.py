@@ -15,6 +15,7 @@ from phasescope.settings import Floats
 
 _NEARBY = np.array([1, 0, 0.6, 0.8, 1.25, 1.6])  # factors on a locally best λ, where a better one may lie
 _WIDTH_STEP = 1.4  # between the widths of the first scan
+_EVERY_WIDTH = 7  # how many of the narrowest widths that scan tries one by one
 _TIE = 2e-7  # risks this close are equal, as far as the quadrature can tell
 
 
@@ -92,8 +93,10 @@ def best_widths(risk_at: Callable[[Floats], Floats], least: Floats, most: Floats
     """
     if not least.size:
         return least
-    steps = 2 + int(np.log((most / least).max()) / np.log(_WIDTH_STEP))
-    scan = np.rint(np.geomspace(least, most, steps, axis=1))
+    # One unit more can halve the risk of a very narrow network, so the first few widths are all tried.
+    first_few = np.minimum(least[:, None] + np.arange(_EVERY_WIDTH + 1), most[:, None])
+    steps = 2 + int(np.log((most / first_few[:, -1]).max()) / np.log(_WIDTH_STEP))
+    scan = np.hstack([first_few[:, :-1], np.rint(np.geomspace(first_few[:, -1], most, steps, axis=1))])
     found = risk_at(scan)
     stops_falling = (np.diff(found, append=np.inf) > -_TIE * found) & (np.diff(scan, append=np.inf) > 0)
     first, lowest = stops_falling.argmax(axis=1), _first_lowest(found)
