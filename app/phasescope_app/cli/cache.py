@@ -89,7 +89,7 @@ def export_results(file: Path) -> None:
     """Write your results, without the shipped ones, to a zip FILE."""
     check_writable(file)
     store = Store()
-    if not store.index(shipped=False):
+    if not store.entries():
         raise click.ClickException(f"there is nothing to export: {store.folder} holds no results")
     click.echo(f"Wrote {store.export(file):,} seeds to {file}.")
 
