@@ -77,7 +77,7 @@ def test_the_reference_is_that_of_the_docstrings():
     assert (ROOT / "docs/reference.md").read_text(encoding="utf-8") == written, "run python docs/reference.py"
 
 
-def test_the_map_of_the_code_names_every_package_and_nothing_else():
+def test_the_map_of_the_code_names_every_package_and_top_module_and_nothing_else():
     text = (ROOT / "docs/code.md").read_text(encoding="utf-8")
     sources = [*ROOT.glob("solvers/**/*.py"), *ROOT.glob("app/**/*.py"), *ROOT.glob("tests/**/*.py")]
     paths = [path.relative_to(ROOT).as_posix() for path in sources]
@@ -85,3 +85,5 @@ def test_the_map_of_the_code_names_every_package_and_nothing_else():
         assert (ROOT / name).exists() or any(f"/{name}" in f"/{path}" for path in paths), name
     for package in (*ROOT.glob("solvers/*/*/__init__.py"), *ROOT.glob("app/*/*/__init__.py")):
         assert f"`{package.parent.name}/`" in text
+    for module in (*ROOT.glob("solvers/*/[!_]*.py"), *ROOT.glob("app/*/[!_]*.py")):
+        assert f"`{module.name}`" in text

@@ -25,9 +25,9 @@ COMMANDS = {
     "diagnose": "Predict a trained network's risk from its weights.",
     "fit": "Fit the theory to a learning curve, and extrapolate it.",
     "train": "Train one network, and print its errors over time.",
-    "figure": "Write a plot as SVG, PDF, PNG, CSV or an HTML page with a slider.",
+    "figure": "Write a plot as SVG, PDF, PNG, CSV, GIF or an HTML page with sliders.",
     "lesson": "Write a lesson as an offline page or a notebook, or all of them as a site.",
-    "cache": "List, check, export, import or clear the stored simulations.",
+    "cache": "List, check, export, import or remove the stored simulations.",
 }
 
 _SYMBOLS = {

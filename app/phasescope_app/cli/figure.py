@@ -77,7 +77,7 @@ def figure(
     """Write a plot of the dashboard, or one of the papers' figures, with the stored simulations on it.
 
     NAME is a view or a preset (see --list). Several views of one page make a figure of several panels.
-    An .html file has a slider, and works with no server and no network.
+    An .html file has one or two sliders, and works with no server and no network.
 
     \b
     Examples:
