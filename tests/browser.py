@@ -35,7 +35,8 @@ return [corner.left + frame.x_scale.compute(x), corner.top + frame.y_scale.compu
 
 
 def find_chromium():
-    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    """The headless shell is Chromium without its window, and opens a page in half the time."""
+    found = map(shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"))
     return os.environ.get("CHROMIUM") or next(filter(None, found), None)
 
 

@@ -181,7 +181,7 @@ def test_in_chromium_a_dropped_file_and_an_example_are_fitted_and_move_the_slide
     visitor.page.locator(".drop-weights").evaluate(drop, weights.UPLOAD.example.content.decode())
     samples = visitor.page.locator(".for-weights_n input")
     samples.fill("30000")
-    assert "100 values from dropped.csv" in visitor.text(".weights-preview")
+    assert "100 eigenvalues from dropped.csv" in visitor.text(".weights-preview")
     samples.press("Enter")
     visitor.page.wait_for_selector(".plot-weights_fit .bk-label:has-text('Fitted theory')")
     assert "risk on new data" in visitor.settle().text(".summary")

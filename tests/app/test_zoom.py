@@ -102,11 +102,11 @@ def test_any_plot_can_be_enlarged(visit):
 def test_painting_rewrites_no_style_sheet(visit):
     """The page's script reaches into Bokeh for this, so it must be checked with each version."""
     repaint = """
-    const view = Bokeh.index.find_one(figure)
+    const plot = Bokeh.index.find_one(figure)
     const watcher = new MutationObserver(() => {})
     const everything = {childList: true, subtree: true}
-    for (const each of view.renderer_views.values()) watcher.observe(each.shadow_el, everything)
+    for (const each of plot.renderer_views.values()) watcher.observe(each.shadow_el, everything)
     figure.y_range.end *= 1.01
-    view.paint()
+    plot.paint()
     return watcher.takeRecords().filter(change => change.target.localName == "style").length"""
     assert visit().figure("risk_decay", repaint) == 0

@@ -1,19 +1,43 @@
 """A server inside this process, where its health can be broken and its memory seen."""
 
+import asyncio
 import gc
 import threading
 import weakref
+from concurrent.futures import Future
 from dataclasses import replace
 
 import pytest
+from tornado.netutil import bind_sockets
 from tornado.websocket import WebSocketClosedError
 
 import phasescope as ps
 from phasescope_app.dashboard.session import Session
 from phasescope_app.pages import PAGES
-from phasescope_app.server import Background, Options, health
-from phasescope_app.site import Site
+from phasescope_app.server import Options, application, health, launch
 from wire import Client, request, wait_until
+
+
+class Background:
+    """A server in a thread."""
+
+    def __init__(self, options):
+        site, sockets = launch.open_site(options), bind_sockets(0, "127.0.0.1")
+        self.url = f"http://127.0.0.1:{sockets[0].getsockname()[1]}/"
+        self._stopping, started = threading.Event(), Future()
+
+        async def run():
+            async with application.running(site, options, sockets):
+                started.set_result(None)
+                await asyncio.to_thread(self._stopping.wait)
+
+        self._thread = threading.Thread(target=asyncio.run, args=(run(),), daemon=True)
+        self._thread.start()
+        started.result(60)
+
+    def stop(self):
+        self._stopping.set()
+        self._thread.join()
 
 
 def status(server):
@@ -45,7 +69,7 @@ async def test_stopping_closes_the_pages_and_the_port(running):
 
 def test_health_waits_for_the_kernels(monkeypatch):
     compiled = threading.Event()
-    monkeypatch.setattr(Site, "warm", lambda site: compiled.wait(60))
+    monkeypatch.setattr("phasescope_app.server.health.warm", lambda site: compiled.wait(60))
     server = Background(Options(port=0))
     assert status(server) == (503, "starting")
     compiled.set()

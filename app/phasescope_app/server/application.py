@@ -67,10 +67,8 @@ def _routes(application: BokehTornado, options: Options, health: Health) -> list
 
 
 @asynccontextmanager
-async def running(
-    site: Site, options: Options, sockets: list[socket.socket], *, alone: bool
-) -> AsyncIterator[None]:
-    """Serve on these sockets until the block ends. `alone` says that the process does nothing else."""
+async def running(site: Site, options: Options, sockets: list[socket.socket]) -> AsyncIterator[None]:
+    """Serve on these sockets until the block ends."""
     application = BokehTornado(
         {
             f"/{page.path}": Application(FunctionHandler(partial(open_page, site, page)))
@@ -92,7 +90,7 @@ async def running(
         options=options,
     )
     # These come before Bokeh's and Panel's own routes, and match everything, so those are never reached.
-    routes = _routes(application, options, Health(site, alone=alone))
+    routes = _routes(application, options, Health(site))
     application.add_handlers(host_pattern(options, [each.getsockname()[0] for each in sockets]), routes)
     application.add_handlers(".*", [(".*", handlers.Refusal, {"status": 421})])
     http = HTTPServer(application, xheaders=True, max_body_size=_MAX_BODY, idle_connection_timeout=75)

@@ -90,11 +90,10 @@ def examine_trainers() -> None:
 
 
 class Health:
-    """Warms the site in a thread of its own. `alone` says that the process does nothing but serve."""
+    """Warms the site in a thread of its own."""
 
-    def __init__(self, site: Site, *, alone: bool) -> None:
+    def __init__(self, site: Site) -> None:
         self._site = site
-        self._alone = alone
         self._warm = threading.Event()
         self._warmed_well = False
         self._verdict: Future[bool] | None = None
@@ -135,8 +134,7 @@ class Health:
         else:
             self._warmed_well = True
             log.info("Ready after %.1f s", time.monotonic() - began)
-        if self._alone:
-            gc.freeze()  # each closed page starts a collection, which need not walk the libraries again
+        gc.freeze()  # each closed page starts a collection, which need not walk the libraries again
         self._warm.set()
 
     def _report(self, began: float) -> None:

@@ -1,4 +1,4 @@
-"""Opening the port, and starting and stopping the processes or the thread that serve it."""
+"""Opening the port, and starting and stopping the processes that serve it."""
 
 import asyncio
 import errno
@@ -13,8 +13,6 @@ import tempfile
 import threading
 import time
 import webbrowser
-from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
@@ -114,33 +112,18 @@ def _serve_here(site: Site, options: Options, sockets: list[socket.socket]) -> N
     threadpool_limits(1)
     gc.set_threshold(50_000, 30)  # a new page's many objects would each be walked again and again
 
-    def stop_on_signal(stop: Callable[[], object]) -> None:
-        for number in _SIGNALS:
-            signal.signal(number, lambda *_: stop())
-
-    _run(site, options, sockets, stop_on_signal, alone=True)
-    log.info("Stopped")
-    _exit()
-
-
-def _run(
-    site: Site,
-    options: Options,
-    sockets: list[socket.socket],
-    started: Callable[[Callable[[], object]], object],
-    *,
-    alone: bool,
-) -> None:
-    """Serve in this thread. `started` is given a function that stops it, from any thread."""
     from phasescope_app.server.application import running
 
     async def run() -> None:
         stopping, loop = asyncio.Event(), asyncio.get_running_loop()
-        async with running(site, options, sockets, alone=alone):
-            started(lambda: loop.call_soon_threadsafe(stopping.set))
+        async with running(site, options, sockets):
+            for number in _SIGNALS:
+                signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
             await stopping.wait()
 
     asyncio.run(run())
+    log.info("Stopped")
+    _exit()
 
 
 def _child(options: Options, sockets: list[socket.socket]) -> None:
@@ -183,31 +166,3 @@ def _supervise(options: Options, sockets: list[socket.socket]) -> None:
     for each in children:
         each.join(deadline - time.monotonic())
         each.kill()
-
-
-class Background:
-    """A server in a thread of this process, where tests can see its state. `url` is its front page."""
-
-    def __init__(self, options: Options) -> None:
-        site = open_site(options)
-        sockets, self.url = _listen(options)
-        started: Future[Callable[[], object]] = Future()
-
-        def run() -> None:
-            try:
-                _run(site, options, sockets, started.set_result, alone=False)
-            except Exception as error:
-                started.set_exception(error)
-
-        self._thread = threading.Thread(target=run, name="phasescope-server", daemon=True)
-        self._thread.start()
-        self._stop = started.result()
-
-    def __repr__(self) -> str:
-        return f"Background({self.url!r}, {'running' if self._thread.is_alive() else 'stopped'})"
-
-    def stop(self) -> None:
-        """Close the open pages, cancel their simulations and free the port."""
-        if self._thread.is_alive():
-            self._stop()
-            self._thread.join()
