@@ -223,10 +223,10 @@ from phasescope.simulation.shallow import Training
 for line in sys.stdin:
     network, d, gamma, noise, n_eff, weight_decay = json.loads(line)
     task, start = Training(Problem(network, d, gamma, noise), n_eff, weight_decay), time.process_time()
-    record = task.run(0)
+    records = [task.run(seed) for seed in range(20 if network == "diagonal" else 1)]
     seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    assert record["gap"] <= 1e-6
-    print(json.dumps([seconds, float(record["risk"]), peak]), flush=True)
+    assert all(record["gap"] <= 1e-6 for record in records)
+    print(json.dumps([seconds, float(records[0]["risk"]), peak]), flush=True)
 """
 
 

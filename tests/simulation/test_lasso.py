@@ -10,6 +10,7 @@ from sklearn.linear_model import Lasso
 
 from phasescope.evolution.problem import Problem
 from phasescope.networks.diagonal.training import data, homotopy, lasso
+from phasescope.networks.sampling import generator
 
 
 def draw(d, n, gamma=1.0, noise=0.5, seed=0):
@@ -110,7 +111,19 @@ def test_the_triangular_design_gives_the_risks_of_real_samples():
 
 
 def test_the_triangular_design_has_the_moments_of_a_wishart_matrix():
-    rng = np.random.default_rng(0)
+    rng = generator(0, 4, 7)
     grams = np.array([(columns := data.gaussian_design(rng, 7, 4)) @ columns.T for _ in range(20_000)])
     np.testing.assert_allclose(grams.mean(axis=0), 7 * np.eye(4), atol=0.1)
     np.testing.assert_allclose(grams.var(axis=0), 7 * (1 + np.eye(4)), rtol=0.06)
+
+
+@pytest.mark.parametrize("size", [1e-12, 1e12])
+@pytest.mark.parametrize("n", [40, 150, 10**20])
+def test_coordinate_descent_meets_the_gap_at_any_scale(n, size, monkeypatch):
+    monkeypatch.delattr(homotopy, "follow")
+    drawn, design = draw(60, n)
+    weight_decay = 0.05 * np.abs(drawn.labels @ design).max()
+    plain = lasso.train(drawn.columns, drawn.labels, weight_decay, 1e-10)
+    scaled = lasso.train(drawn.columns, size * drawn.labels, size * weight_decay, 1e-10)
+    assert scaled.gap <= 1e-10
+    np.testing.assert_allclose(scaled.weights / size, plain.weights, atol=1e-7)

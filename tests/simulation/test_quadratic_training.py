@@ -11,6 +11,7 @@ from phasescope.evolution.problem import Problem
 from phasescope.networks.quadratic.training import convex, data, factored, measurements, newton, streaming
 from phasescope.networks.quadratic.training.expansion import GaussianLoss, NetworkLoss
 from phasescope.networks.quadratic.training.rank_one import RankOne
+from phasescope.networks.sampling import generator
 
 
 def draw(d, n, gamma=1.0, noise=0.5, **options):
@@ -133,7 +134,7 @@ def test_gaussian_measurements_are_trained_to_their_minimum(n):
 
 
 def test_gaussian_measurements_come_from_the_orthogonal_ensemble():
-    gaussian = measurements.Gaussian(40, 600, np.random.default_rng(0))
+    gaussian = measurements.Gaussian(40, 600, generator(0, 40, 600))
     squares = np.mean([gaussian.adjoint(row) ** 2 for row in np.eye(600)], axis=0)
     assert squares.diagonal().mean() == pytest.approx(2 / 40, rel=0.03)
     assert squares[np.triu_indices(40, 1)].mean() == pytest.approx(1 / 40, rel=0.01)

@@ -23,10 +23,10 @@ def gaussian_design(rng: np.random.Generator, n: int, unknowns: int) -> Singles:
     For n ≥ unknowns they are the columns of R in design = QR, drawn from their exact law (Bartlett). Qᵀ maps
     white noise to white noise, so least squares on R differs from that on the design only by a constant.
     """
-    if n < unknowns:
-        return rng.standard_normal((unknowns, n), np.float32)
-    columns = np.zeros((unknowns, unknowns), np.float32)
-    for index, column in enumerate(columns):
-        rng.standard_normal(dtype=np.float32, out=column[:index])
-    np.fill_diagonal(columns, np.sqrt(rng.chisquare(float(n) - np.arange(unknowns))))
+    from phasescope.networks.normals import fill_normal  # stored results need no Numba
+
+    columns = np.zeros((unknowns, min(n, unknowns)), np.float32)
+    fill_normal(rng, columns, below_diagonal=n >= unknowns)
+    if n >= unknowns:
+        np.fill_diagonal(columns, np.sqrt(rng.chisquare(float(n) - np.arange(unknowns))))
     return columns

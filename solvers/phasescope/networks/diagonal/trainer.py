@@ -23,12 +23,12 @@ def train(task: Training, seed: int) -> Minimum:
     problem = task.problem
     drawn = draw_regression(problem.values, problem.noise, task.samples, seed)
     fit = lasso.train(drawn.columns, drawn.labels, task.weight_decay, task.tolerance)
-    error = fit.weights - drawn.target
-    if task.samples >= problem.d and np.mean(error**2) < 1e-16 * problem.power:
+    error, d = fit.weights - drawn.target, problem.d
+    if error @ error < 1e-16 * d * problem.power and task.samples >= d:
         # That difference has lost its digits, but X·error/√d = noise − residual has not.
         outputs = drawn.noise - fit.residual if task.weight_decay else drawn.noise
-        error = math.sqrt(problem.d) * vectors.solve(drawn.columns, outputs)
-    risk = float(np.mean(error**2))
+        error = math.sqrt(d) * vectors.solve(drawn.columns, outputs)
+    risk = float(error @ error) / d
     return Minimum(risk, np.abs(fit.weights), fit.gap, lambda: fit.weights, lambda: drawn.target)
 
 

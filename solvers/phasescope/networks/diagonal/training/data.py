@@ -21,12 +21,14 @@ class Regression:
 
 def draw_regression(values: Floats, noise: float, n: int, seed: int) -> Regression:
     """The data of the diagonal network."""
+    from phasescope.networks.diagonal.training.vectors import combine  # stored results need no Numba
+
     d = values.size
     rng = generator(seed, d, n)
     target = values * rng.standard_normal(d)
     errors = math.sqrt(noise) * rng.standard_normal(min(n, d))
     columns = gaussian_design(rng, n, d)
-    return Regression(columns, np.einsum("ji,j->i", columns, target / math.sqrt(d)) + errors, target, errors)
+    return Regression(columns, combine(columns, target / math.sqrt(d)) + errors, target, errors)
 
 
 def expand(drawn: Regression, noise: float, n: int, seed: int) -> tuple[Floats, Floats]:

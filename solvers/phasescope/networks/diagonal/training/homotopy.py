@@ -9,8 +9,9 @@ import math
 import numpy as np
 from scipy.linalg import cho_solve
 
-from phasescope.networks.diagonal.training.vectors import Indices, add, column, correlate, dot, kernel
+from phasescope.networks.diagonal.training.vectors import Indices, column, correlate, kernel
 from phasescope.networks.sampling import Singles
+from phasescope.numerics.loops import add, dot
 from phasescope.settings import Floats
 
 
@@ -25,7 +26,7 @@ def follow(columns: Singles, labels: Floats, penalty: float, critical: float) ->
     level, size = critical, 0
     while level > penalty:
         stop = max(penalty, 1e-4 * level)  # rounding is cleared after every four decades
-        correlations = correlate(columns, residual, rows == d)[order]
+        correlations = correlate(columns, residual)[order]
         size, arrived = _descend(
             columns, residual, correlations, order, weights, signs, factor, size, level, stop
         )
@@ -88,14 +89,14 @@ def _descend(
         direction[:] = 0.0
         for i in range(size - 1, -1, -1):
             velocity[i] = (half[i] - dot(factor[i, i + 1 : size], velocity[i + 1 : size])) / factor[i, i]
-            add(direction, velocity[i], column(columns, order[i], rows == d))
+            add(direction, velocity[i], column(columns, order[i]))
 
         step, event, sign = level - stop, -1, 0.0
         for i in range(size):
             if velocity[i] * signs[i] < 0 and -weights[i] / velocity[i] < step:
                 step, event = -weights[i] / velocity[i], i
         for i in range(size, d):
-            rates[i] = dot(column(columns, order[i], rows == d), direction)
+            rates[i] = dot(column(columns, order[i]), direction)
             for side in (-1.0, 1.0):
                 closing, distance = 1 - side * rates[i], level - side * correlations[i]
                 if size < rows and closing > 0 and distance < step * closing:
@@ -118,11 +119,11 @@ def _descend(
             order[size] = variable
             continue
 
+        entering = column(columns, variable).astype(np.float64)
         for i in range(size):
-            first, second = min(order[i], variable), max(order[i], variable)
-            gram[i] = dot(column(columns, first, rows == d), columns[second])
+            gram[i] = dot(column(columns, order[i])[: entering.size], entering)
         _solve_transposed(factor, gram, size)
-        pivot = dot(columns[variable], columns[variable]) - dot(gram[:size], gram)
+        pivot = dot(entering, entering) - dot(gram[:size], gram)
         if pivot <= 0:
             break
         gram[size] = math.sqrt(pivot)

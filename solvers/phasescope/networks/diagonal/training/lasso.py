@@ -31,36 +31,53 @@ def train(columns: Singles, labels: Floats, weight_decay: float, tolerance: floa
     Row j of `columns` is column j of X, as `gaussian_design` draws it: X is wide, or else upper triangular.
     """
     d, rows = columns.shape
-    correlations = vectors.correlate(columns, labels, rows == d)
-    critical = float(np.abs(correlations).max())
+    correlations = vectors.correlate(columns, labels)
+    sizes = np.abs(correlations)
+    critical = float(sizes.max())
     penalty = max(weight_decay * math.sqrt(d), _LIMIT * critical)
     if penalty >= critical:
         return VectorFit(np.zeros(d), labels, 0.0)
     start = np.zeros(d)
     if rows == d:
-        fitted, squares = vectors.solve(columns, labels), columns.diagonal().astype(np.float64) ** 2
-        shrunk = np.abs(fitted) - penalty / squares
-        if np.all(shrunk > -np.abs(fitted)) and (exact := _full_support(columns, fitted, penalty)):
-            return _certify(columns, labels, penalty, *exact)
-        if squares[-1] > 0.9 * squares[0]:  # n ≫ d, so the columns are nearly orthogonal
-            start = np.copysign(np.maximum(shrunk, 0), fitted)
+        evenness = columns[-1, -1] / columns[0, 0]  # about √(1 − d/n), so near 1 if X is well conditioned
+        weak = np.count_nonzero(sizes < penalty)
+        if weak and evenness > 0.98:  # the columns are nearly orthogonal
+            fitted, threshold = vectors.solve(columns, labels), penalty / float(columns[0, 0]) ** 2
+            start = fitted - np.maximum(np.minimum(fitted, threshold), -threshold)
+        elif not weak or (evenness > 0.5 and weak < 0.2 * d):
+            guess, residual, exact = _from_least_squares(columns, labels, penalty)
+            if exact:
+                return _certify(columns, labels, penalty, guess, residual)
+            start = guess if evenness > 0.5 else start
+        if start.any():
+            correlations = vectors.correlate(columns, vectors.subtract(labels, columns, start))
     weights, residual, gap = descent.descend(columns, labels, start, correlations, penalty, tolerance)
     if gap <= tolerance:
         return VectorFit(math.sqrt(d) * weights, residual, gap)
     return _certify(columns, labels, penalty, *homotopy.follow(columns, labels, penalty, critical))
 
 
-def _full_support(columns: Singles, fitted: Floats, penalty: float) -> tuple[Floats, Floats] | None:
-    """The weights and their residual, if the penalty changes no sign of the least-squares `fitted`."""
-    residual = vectors.solve_transposed(columns, np.copysign(penalty, fitted))
-    weights = fitted - vectors.solve(columns, residual)
-    return (weights, residual) if np.all(weights * fitted > 0) else None
+@vectors.kernel
+def _from_least_squares(columns: Singles, labels: Floats, penalty: float) -> tuple[Floats, Floats, bool]:
+    """The minimum if the penalty changes no sign of least squares, its residual, and whether that is so.
+
+    If it is not, the weights are only a guess, with zeros where the sign would change.
+    """
+    fitted, pulls = vectors.solve(columns, labels), np.empty(labels.size)
+    for j in range(fitted.size):
+        pulls[j] = math.copysign(penalty, fitted[j])
+    residual = vectors.solve_transposed(columns, pulls)
+    weights, exact = vectors.solve(columns, residual), True
+    for j in range(fitted.size):
+        weights[j] = fitted[j] - weights[j]
+        if weights[j] * fitted[j] <= 0:
+            weights[j], exact = 0.0, False
+    return weights, residual, exact
 
 
 def _certify(columns: Singles, labels: Floats, penalty: float, weights: Floats, dual: Floats) -> VectorFit:
-    d, rows = columns.shape
-    residual = vectors.subtract(labels, columns, weights, rows == d)
+    residual = vectors.subtract(labels, columns, weights)
     if np.linalg.norm(residual - dual) <= ROUNDING * np.linalg.norm(labels):
         residual = dual  # the exact one, for labels that differ by rounding
-    gap = descent.duality_gap(weights, residual, dual, vectors.correlate(columns, dual, rows == d), penalty)
-    return VectorFit(math.sqrt(d) * weights, dual, gap)
+    gap = descent.duality_gap(weights, residual, dual, vectors.correlate(columns, dual), penalty)
+    return VectorFit(math.sqrt(weights.size) * weights, dual, gap)

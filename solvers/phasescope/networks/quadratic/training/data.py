@@ -65,12 +65,13 @@ class Samples(Blocks):
             yield block
 
     def _draw(self, index: int, rows: int) -> tuple[Singles, Floats]:
+        from phasescope.networks.normals import fill_normal  # stored results need no Numba
+
         inputs, labels = np.empty((rows, self.d), np.float32), np.empty(rows)
         for stream, start in enumerate(range(0, rows, self._stream_rows), _STREAMS * index):
             rng, part = generator(self._seed, self.d, self.n, stream), slice(start, start + self._stream_rows)
-            drawn = rng.standard_normal(dtype=np.float32, out=inputs[part])
-            outputs = (np.square(drawn, dtype=np.float64) @ self._values - self._values.sum()) / math.sqrt(
-                self.d
-            )
+            fill_normal(rng, inputs[part])
+            squares = np.square(inputs[part], dtype=np.float64)
+            outputs = (squares @ self._values - self._values.sum()) / math.sqrt(self.d)
             labels[part] = outputs + math.sqrt(self._noise) * rng.standard_normal(outputs.size)
         return inputs, labels
