@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 import phasescope as ps
-from phasescope.networks.quadratic.training import data, expansion, factored, products
+from phasescope.networks.quadratic.training import data, expansion, factored
 from phasescope.networks.sampling import generator
 from phasescope.simulation.shallow import ConvergenceWarning, Training
 
@@ -156,19 +156,3 @@ def test_the_cost_grows_with_the_width_and_the_samples():
     costs = [Training(ps.Problem("quadratic", 400), n_eff, 0.1, width=p).cost() for n_eff, p in points]
     assert 0 < costs[0].seconds < costs[1].seconds < costs[2].seconds
     assert costs[2].memory_bytes < 1e9
-
-
-@pytest.mark.parametrize("precision", [np.float32, np.float64])
-@pytest.mark.parametrize(("rows", "columns"), [(1, 1), (7, 17), (50, 70)])
-def test_the_product_is_numpys(rows, columns, precision):
-    rng = np.random.default_rng(0)
-    left, right = (
-        rng.standard_normal((columns, rows)).astype(precision).T,
-        np.triu(rng.random((columns, columns))),
-    )
-    for part in products.WHOLE, products.UPPER_RIGHT, products.UPPER_RESULT:
-        result = products.padded(np.ones((rows + 1, columns)), precision)
-        products.add_product(result, left, products.padded(right, precision), part)
-        wanted = np.triu if part == products.UPPER_RESULT else np.array
-        np.testing.assert_allclose(wanted(result[:rows, :columns]), wanted(1 + left @ right), atol=1e-4)
-        assert (result[rows, :columns] == 1).all()

@@ -123,8 +123,8 @@ def add(total: np.ndarray, scale: float, vector: np.ndarray) -> None:
 
 
 @on_disk()
-def aligned_zeros(rows: int, columns: int, precision: Any) -> np.ndarray:
-    """A matrix that starts on a cache line. A vector register is much slower to store across two."""
-    room = np.zeros(rows * columns + 64, precision)
+def aligned_zeros(rows: int, columns: int, like: np.ndarray) -> np.ndarray:
+    """A matrix with the precision of `like` that starts on a cache line, since stores across two are slow."""
+    room = np.zeros(rows * columns + 64, like.dtype)
     start = -np.intp(room.ctypes.data) % 64 // room.itemsize
     return room[start : start + rows * columns].reshape(rows, columns)

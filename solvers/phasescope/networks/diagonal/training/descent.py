@@ -121,7 +121,7 @@ def _round(
     size, split = working.size, columns.shape[1] + -columns.shape[1] % STRIDE
     table, moves = (
         np.zeros((4, size)),
-        aligned_zeros(_GRADIENT + 1, split + size + -size % STRIDE, np.float32),
+        aligned_zeros(_GRADIENT + 1, split + size + -size % STRIDE, columns),
     )
     own = _Round(working, table[0], table[1], table[2], table[3], moves, moves[_SHIFT, :split])
     unit = penalty  # single precision has a narrow range, and a power of two divides exactly
@@ -143,7 +143,7 @@ def _cycles(columns: Singles, own: _Round, penalty: float, enough: float, fall: 
         for sweep in range(_SWEEPS):
             worst = _sweep(columns, own, own.moves[sweep], penalty)
             enough = max(enough, fall * worst)
-            if worst * min(worst / previous, 1.0) <= enough:  # what the next sweep would find
+            if worst * min(2 * worst / previous, 1.0) <= enough:  # about what the next sweep would find
                 return _SWEEPS * cycle + sweep + 1
             previous = worst
         _extrapolate(columns, own, penalty)

@@ -32,7 +32,7 @@ def column(columns: Singles, j: int) -> Singles:
 
 @kernel
 def _aligned(vector: Floats) -> Floats:
-    copy = aligned_zeros(1, vector.size, np.float64)[0]
+    copy = aligned_zeros(1, vector.size, vector)[0]
     add(copy, 1.0, vector)
     return copy
 

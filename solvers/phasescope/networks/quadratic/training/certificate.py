@@ -12,9 +12,15 @@ import math
 import numpy as np
 
 from phasescope.networks.sampling import ROUNDING
+from phasescope.numerics.eigen import eigenvalues
 from phasescope.settings import Floats
 
 _NEGLIGIBLE = 1e-16  # a penalty, relative to the one at which S vanishes
+
+
+def norm(array: Floats) -> float:
+    """The Euclidean norm of the entries. On small arrays this is several times quicker than NumPy's."""
+    return math.sqrt(np.vdot(array, array))
 
 
 class Certificate:
@@ -59,14 +65,14 @@ class Certificate:
 
         With a lower bound `top` on the image's largest eigenvalue, the result is only a quick estimate.
         """
-        top = float(np.linalg.eigvalsh(image)[-1]) if top is None else top
-        trace, overlap = matrix.trace(), np.vdot(matrix, image)
+        top = float(eigenvalues(image).max()) if top is None else top
+        trace, overlap = float(matrix.trace()), float(np.vdot(matrix, image))
         scale = self.penalty / top if top > self.penalty else 1.0
         misfit = self.misfit(loss)
-        if pair and np.linalg.norm(pair[0] - pair[1]) <= ROUNDING * self._label_norm:
+        if pair and norm(pair[0] - pair[1]) <= ROUNDING * self._label_norm:
             # u is the exact residual, for labels that differ by rounding.
             loss, pair = float(pair[1] @ pair[1]), None
-        mismatch = np.sum((pair[0] - scale * pair[1]) ** 2) if pair else (1 - scale) ** 2 * loss
+        mismatch = norm(pair[0] - scale * pair[1]) ** 2 if pair else (1 - scale) ** 2 * loss
         objective = loss + 2 * self.penalty * trace
         bound = abs(mismatch + 2 * (self.penalty * trace - scale * overlap))
         gap = bound / objective if objective > 0 else math.inf

@@ -15,6 +15,7 @@ from phasescope.networks.quadratic.training.fit import MatrixFit
 from phasescope.networks.quadratic.training.rank_one import RankOne
 from phasescope.networks.quadratic.training.sizes import streams
 from phasescope.networks.sampling import Singles
+from phasescope.numerics.eigen import eigenvalues
 from phasescope.settings import Floats
 
 _SECOND_TRY = 2e6  # inputs for which Newton's method is worth a try, after the others stalled on rounding
@@ -41,15 +42,15 @@ def _first_order(loss: NetworkLoss | GaussianLoss, weight_decay: float, toleranc
     d, n = loss.d, loss.n
     origin = loss.around(np.zeros((0, d)), None, exact=False, image=True)
     assert origin.image is not None
-    penalty, spectrum = weight_decay * d / (2 * loss.unit), np.linalg.eigvalsh(origin.image)
-    if penalty > 1.001 * spectrum[-1]:  # S = 0, by far more than single precision can be off
+    penalty, spectrum = weight_decay * d / (2 * loss.unit), eigenvalues(origin.image)
+    if penalty > 1.001 * spectrum.max():  # S = 0, by far more than single precision can be off
         return MatrixFit(np.zeros(0), np.zeros((d, 0)), 0.0)
     high_rank = np.count_nonzero(spectrum > penalty) > 0.4 * d
     if isinstance(loss, NetworkLoss) and streams(d, n) and high_rank:
         return streaming.train(loss, origin, weight_decay, tolerance)
     # With few samples and a weak penalty, the minimum is often not unique. Newton's method then chooses one.
     # On a tiny problem its steps cost little more than the others, so it takes over sooner.
-    if n < 4 * d and penalty < (0.1 if n < 64 else 0.02) * spectrum[-1]:
+    if n < 4 * d and penalty < (0.1 if n < 64 else 0.02) * spectrum.max():
         return None
     # Far below the interpolation threshold, a tiny penalty leaves the factor's steps badly conditioned.
     if n < max(7 * d, 0.1 * d**2) and penalty < 0.015 * math.sqrt(origin.loss):

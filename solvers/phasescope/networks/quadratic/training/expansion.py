@@ -67,7 +67,7 @@ class _NetworkExpansion:
         columns, residuals, start = padded(factor.T, precision), [], 0
         total, self.loss = np.zeros((loss.d, loss.d) if image else columns.shape), 0.0
         for drawn, labels in loss.samples:
-            inputs = drawn.astype(precision, copy=False)
+            inputs = drawn if exact else drawn.astype(np.float32, copy=False)
             hidden, residual = self._forward(inputs, labels, columns, start)
             start += labels.size
             if not (exact and image):  # such an anchor is often the last, so its cache fills on first use
@@ -78,10 +78,8 @@ class _NetworkExpansion:
             if image:
                 passes.add_moments(total, inputs, residual.astype(precision))
             elif len(factor):
-                total += (
-                    passes.gather(inputs, residual.astype(precision), hidden, False)
-                    - residual.sum() * columns
-                )
+                pull = passes.gather(inputs, residual.astype(precision), hidden, False)
+                total += pull - residual.sum() * columns
         total /= math.sqrt(loss.d)
         self.image = passes.symmetric(total) if image else None
         self.pull = total.T[: len(factor)] if self.image is None else factor @ self.image
@@ -117,7 +115,6 @@ class _NetworkExpansion:
                 self._keep(hidden, doubles)
             rise += passes.move(inputs, hidden, residual, self._columns, step, total)
             start += labels.size
-        total /= math.sqrt(self._loss.d)
         return rise, total
 
 

@@ -12,13 +12,14 @@ import math
 
 import numpy as np
 
-from phasescope.networks.quadratic.training.certificate import Certificate
+from phasescope.networks.quadratic.training.certificate import Certificate, norm
 from phasescope.networks.quadratic.training.expansion import Expansion, Loss
 from phasescope.networks.quadratic.training.fit import MatrixFit
 from phasescope.networks.quadratic.training.multipliers import Multipliers
 from phasescope.networks.quadratic.training.quasi_newton import Preconditioner, descend
 from phasescope.networks.quadratic.training.sizes import freedom
 from phasescope.networks.sampling import ROUNDING
+from phasescope.numerics.eigen import eigensystem
 from phasescope.settings import Floats
 
 MAX_STEPS = 50_000
@@ -70,7 +71,7 @@ class _Training:
 
     @property
     def _size(self) -> float:
-        return float(np.linalg.norm(self._here.factor))
+        return norm(self._here.factor)
 
     @property
     def _scale(self) -> float:
@@ -99,8 +100,8 @@ class _Training:
         return self._curvature * (1 + 3 * min(freedom(d, max(len(self._here.factor), 1)) / n, 1) + 4 * d / n)
 
     def _gradient(self, penalty: float) -> float:
-        excess = np.linalg.norm(self._here.pull - penalty * self._here.factor)
-        return float(excess) / (self._scale * self._size) if self._size else 0.0
+        excess = norm(self._here.pull - penalty * self._here.factor)
+        return excess / (self._scale * self._size) if self._size else 0.0
 
     def anchor(self, factor: Floats, *, exact: bool, image: bool) -> None:
         self._steps_left, self._exact = self._steps_left - 1, exact
@@ -118,7 +119,7 @@ class _Training:
             factor, pull, count = descend(
                 self._here, self._curvature, penalty, precondition, enough, round(self._round)
             )
-            gradient = float(np.linalg.norm(pull)) / (scale * size) if size else 0.0
+            gradient = norm(pull) / (scale * size) if size else 0.0
             factor = self._living(factor, pull)
             self._steps_left, self._since_image = self._steps_left - count, self._since_image + count + 1
             if count >= round(self._round):
@@ -141,8 +142,8 @@ class _Training:
 
     def _living(self, factor: Floats, pull: Floats) -> Floats:
         """Without the units that a short gradient step on S would remove."""
-        values, turn = np.linalg.eigh(factor @ factor.T)
-        factor, pull = turn.T @ factor, turn.T @ pull
+        values, turn = eigensystem(factor @ factor.T)
+        factor, pull = turn @ factor, turn @ pull
         return factor[self._stiffness * values**2 + np.einsum("ij,ij->i", factor, pull) > 0]
 
     def _spectrum(self) -> tuple[Floats, Floats, Floats]:
@@ -154,8 +155,8 @@ class _Training:
         d, factor, stiffness = self._loss.d, self._here.factor, self._stiffness
         assert self._here.image is not None
         step = (self._here.image - self._penalty * np.eye(d)) / stiffness
-        spectrum, basis = np.linalg.eigh(factor.T @ factor + step)
-        return spectrum[::-1], basis.T[::-1], -stiffness * spectrum[::-1]
+        spectrum, basis = eigensystem(factor.T @ factor + step)
+        return spectrum, basis, -stiffness * spectrum
 
     def _prepare(self) -> Preconditioner:
         """Update the rank and the multipliers, and anchor there. Returns the next round's preconditioner."""
@@ -229,11 +230,11 @@ class _Training:
         misfit = certificate.misfit(float(np.sum((plain.residual - dual) ** 2)))
         if certificate.limit or misfit <= ROUNDING:
             return gap, max(gradient, misfit), dual
-        excess = float(np.linalg.norm(plain.pull - certificate.penalty * here.factor))
+        excess = norm(plain.pull - certificate.penalty * here.factor)
         return gap, excess / ((certificate.penalty + math.sqrt(plain.loss)) * (self._size or 1.0)), dual
 
 
 def _orthogonal(factor: Floats) -> Floats:
     """The same S from orthogonal rows, the longest first. Rows that are lost in rounding are dropped."""
-    values, turn = np.linalg.eigh(factor @ factor.T)
-    return (turn.T @ factor)[values > 1e-15 * values.max(initial=0)][::-1].copy()
+    values, turn = eigensystem(factor @ factor.T)
+    return turn[values > 1e-15 * values.max(initial=0)] @ factor

@@ -37,7 +37,7 @@ class Measurements(Protocol):
         """A*(vector), in double precision."""
 
     def frame(self, basis: Floats, values: Floats) -> Frame:
-        """At the S that has these eigenvalues on the first columns of `basis`."""
+        """At the S that has these eigenvalues on the first rows of `basis`."""
 
 
 class Gaussian:
@@ -73,8 +73,8 @@ class Gaussian:
 
 class _GaussianFrame:
     def __init__(self, measurements: Gaussian, basis: Floats, values: Floats) -> None:
-        self._measurements, self._basis = measurements, basis
-        leading = basis[:, : values.size]
+        self._measurements, self._basis = measurements, basis.T
+        leading = basis[: values.size].T
         self.outputs = measurements.forward((leading * values) @ leading.T)
 
     def newton(self, weights: Floats) -> tuple[Product, Floats]:

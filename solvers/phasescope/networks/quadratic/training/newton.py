@@ -15,9 +15,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phasescope.networks.quadratic.training.certificate import Certificate
+from phasescope.networks.quadratic.training.certificate import Certificate, norm
 from phasescope.networks.quadratic.training.fit import MatrixFit
 from phasescope.networks.quadratic.training.measurements import Frame, Measurements, Product
+from phasescope.networks.quadratic.training.products import kernel
+from phasescope.numerics.eigen import eigensystem, eigenvalues
+from phasescope.numerics.loops import dot
 from phasescope.settings import Floats
 
 _MAX_STEPS = 200
@@ -33,16 +36,9 @@ class _Point:
     dual: Floats
     image: Floats
     spectrum: Floats
-    basis: Floats
+    basis: Floats  # the eigenvectors, as rows
+    values: Floats  # the positive part of the spectrum
     merit: float
-
-    @property
-    def values(self) -> Floats:
-        return self.spectrum[self.spectrum > 0]
-
-    @property
-    def vectors(self) -> Floats:
-        return self.basis[:, : self.values.size]
 
 
 @dataclass(frozen=True)
@@ -53,10 +49,12 @@ class _Proximal:
     penalty: float
 
     def at(self, dual: Floats, image: Floats) -> _Point:
-        shifted = self.centre + self.step * (image - self.penalty * np.eye(len(image)))
-        spectrum, basis = np.linalg.eigh(shifted)
-        merit = dual @ (dual / 2 - self.labels) + np.sum(np.maximum(spectrum, 0) ** 2) / (2 * self.step)
-        return _Point(dual, image, spectrum[::-1], basis[:, ::-1].copy(), merit)
+        shifted = self.centre + self.step * image
+        shifted.ravel()[:: len(image) + 1] -= self.step * self.penalty
+        spectrum, basis = eigensystem(shifted)
+        values = spectrum[spectrum > 0]
+        merit = float(dual @ (dual / 2 - self.labels) + values @ values / (2 * self.step))
+        return _Point(dual, image, spectrum, basis, values, merit)
 
 
 class _Schedule:
@@ -66,23 +64,24 @@ class _Schedule:
         self._certificate, self._curvature = certificate, curvature
         self._level = max(certificate.penalty, certificate.critical / 1000)  # μ, on its way down
         self._boldness = 0.7  # τ, in units that weigh S against the slack μI − A*u
-        self._centre_loss, self._steps = float(labels @ labels), 0
+        self._centre_loss, self._centre_trace, self._steps = float(labels @ labels), 0.0, 0
         centre = np.zeros((d, d))
         self.proximal = _Proximal(labels, centre, self._boldness / curvature, self._level)
 
     def advance(self, point: _Point, matrix: Floats, residual: Floats, products: int) -> _Point:
         """The point to take the next Newton step from. `products` were needed for the last one."""
         old, loss = self.proximal, float(residual @ residual)
-        move = math.sqrt(self._curvature) * np.linalg.norm(matrix - old.centre)
-        rise = loss - self._centre_loss + 2 * old.penalty * (matrix.trace() - old.centre.trace())
-        descends = rise <= 1e-12 * (loss + abs(old.penalty) * matrix.trace())
+        move = math.sqrt(self._curvature) * norm(matrix - old.centre)
+        trace = float(matrix.trace())
+        rise = loss - self._centre_loss + 2 * old.penalty * (trace - self._centre_trace)
+        descends = rise <= 1e-12 * (loss + abs(old.penalty) * trace)
         self._steps += 1
-        if descends and np.linalg.norm(residual - point.dual) <= 0.4 * move:
+        if descends and norm(residual - point.dual) <= 0.4 * move:
             if products < 30:  # a longer τ needs fewer centres, but more products for each
                 self._boldness = min(1.6 * self._boldness, 1e4)
-            self._centre_loss, self._steps = loss, 0
+            self._centre_loss, self._centre_trace, self._steps = loss, trace, 0
             # While S still moves by much more than the residual u, a lower μ would only slow the products.
-            hold = old.penalty == self._level and np.linalg.norm(point.dual) < 0.15 * move
+            hold = old.penalty == self._level and norm(point.dual) < 0.15 * move
             wanted = self._level if hold else self._level / 20
             return self._recentre(point, matrix, wanted, min(loss, float(point.dual @ point.dual)))
         if self._steps % _PATIENCE == 0 and old.step * self._curvature > 10:
@@ -93,11 +92,11 @@ class _Schedule:
 
     def _recentre(self, point: _Point, centre: Floats, wanted: float, loss: float) -> _Point:
         old = self.proximal
-        penalty = self._certificate.aim(wanted, centre.trace(), loss)
+        penalty = self._certificate.aim(wanted, self._centre_trace, loss)
         if penalty > self._certificate.penalty:
             self._level = penalty
-        slack = max(float(np.linalg.norm(np.minimum(point.spectrum, 0))) / old.step, abs(old.penalty))
-        balanced = self._boldness * float(np.linalg.norm(point.values)) / slack if slack else math.inf
+        slack = max(norm(point.spectrum[point.values.size :]) / old.step, abs(old.penalty))
+        balanced = self._boldness * norm(point.values) / slack if slack else math.inf
         step = min(max(self._boldness / self._curvature, balanced), 10 * old.step)
         self.proximal = _Proximal(old.labels, centre, step, penalty)
         start = self.proximal.at(point.dual, point.image)
@@ -114,7 +113,7 @@ class _Schedule:
 def train(measurements: Measurements, labels: Floats, weight_decay: float, tolerance: float) -> MatrixFit:
     """Train until the relative duality gap is at most `tolerance`, or give up and report the gap reached."""
     d, image = measurements.d, measurements.adjoint(labels)
-    critical = float(np.linalg.eigvalsh(image)[-1])
+    critical = float(eigenvalues(image).max())
     certificate = Certificate(weight_decay, tolerance, d, labels.size, float(labels @ labels), critical)
     best = MatrixFit(np.zeros(0), np.zeros((d, 0)), 0.0, labels)
     if certificate.penalty >= certificate.critical:
@@ -127,18 +126,18 @@ def train(measurements: Measurements, labels: Floats, weight_decay: float, toler
     for number in range(_MAX_STEPS):
         frame = measurements.frame(point.basis, point.values)
         residual = labels - frame.outputs
-        matrix = (point.vectors * point.values) @ point.vectors.T
+        vectors = point.basis[: point.values.size]
+        matrix = (vectors.T * point.values) @ vectors
         state = matrix, point.image, float(residual @ residual), (residual, point.dual)
-        top = np.einsum("ij,ij->j", point.vectors, point.image @ point.vectors).max(initial=0.0)
+        top = np.vecdot(vectors, vectors @ point.image).max(initial=0.0)
         promising = number >= _MAX_STEPS // 2 or certificate.gap(*state, top) <= 2 * tolerance
         gap = certificate.gap(*state) if promising else math.inf
         if gap <= max(best.gap, tolerance):
-            best = MatrixFit(point.values, point.vectors, gap, point.dual)
+            best = MatrixFit(point.values, vectors.T, gap, point.dual)
         if gap <= tolerance:
             spare -= 1
             final = schedule.proximal.penalty <= certificate.penalty  # or else all of r may still go
-            mismatch, size = np.linalg.norm([residual - final * point.dual, residual], axis=1)
-            if not spare or certificate.settled(mismatch, size):
+            if not spare or certificate.settled(norm(residual - final * point.dual), norm(residual)):
                 break
 
         start = schedule.advance(point, matrix, residual, products)
@@ -167,33 +166,48 @@ def _direction(frame: Frame, point: _Point, step: float, gradient: Floats) -> tu
 
 def _conjugate_gradients(product: Product, step: float, diagonal: Floats, rhs: Floats) -> tuple[Floats, int]:
     """Solve x + step·product(x) = rhs to one digit."""
-    solution, remainder = np.zeros_like(rhs), rhs.copy()
+    length = norm(rhs / diagonal) or 1.0  # single precision has a narrow range
+    solution, remainder = np.zeros(rhs.size), rhs / length
     search = remainder / diagonal
-    size = first = remainder @ search
+    size = first = float(remainder @ search)
     count = 0
     while size > 0.06**2 * first and count < _MAX_PRODUCTS:
-        length = np.linalg.norm(search)  # single precision has a narrow range
-        image = search + (step * length) * product(search / length)
-        bend = search @ image
-        if bend <= 0:
-            break
-        solution += size / bend * search
-        remainder -= size / bend * image
-        scaled = remainder / diagonal
-        size, previous = remainder @ scaled, size
-        search = scaled + size / previous * search
+        size = _conjugate_step(solution, remainder, search, product(search), step, diagonal, size)
         count += 1
-    return solution, count
+    return length * solution, count
+
+
+@kernel
+def _conjugate_step(
+    solution: Floats,
+    remainder: Floats,
+    search: Floats,
+    image: Floats,
+    step: float,
+    diagonal: Floats,
+    size: float,
+) -> float:
+    """One step in place, from `image` = product(search). Returns the remainder's new size, or 0 to stop."""
+    bend, new_size = dot(search, search) + step * dot(search, image), 0.0
+    if not bend > 0:
+        return 0.0
+    for i in range(search.size):
+        solution[i] += size / bend * search[i]
+        remainder[i] -= size / bend * (search[i] + step * image[i])
+        new_size += remainder[i] ** 2 / diagonal[i]
+    for i in range(search.size):
+        search[i] = remainder[i] / diagonal[i] + new_size / size * search[i]
+    return new_size
 
 
 def _search(proximal: _Proximal, point: _Point, direction: Floats, image: Floats, slope: float) -> _Point:
     """Backtrack until φ falls enough, or its change is lost in rounding."""
-    rounding = 1e-14 * (abs(point.merit) + np.sum(point.spectrum**2) / proximal.step)
+    rounding = 1e-14 * (abs(point.merit) + point.spectrum @ point.spectrum / proximal.step)
     length = 1.0
     for _ in range(30):
         trial = proximal.at(point.dual + length * direction, point.image + length * image)
         change = trial.merit - point.merit
         if change <= 1e-4 * length * slope + rounding:
             break
-        length *= np.clip(length * slope / (2 * (length * slope - change)), 0.05, 0.5)
+        length *= min(max(length * slope / (2 * (length * slope - change)), 0.05), 0.5)
     return trial

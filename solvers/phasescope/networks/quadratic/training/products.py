@@ -5,6 +5,8 @@ It also has no quick way to skip a triangle. This product does neither: it holds
 in vector registers, and reads the operands where they are.
 """
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,15 +16,17 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
+from phasescope.networks.sampling import Singles
 from phasescope.numerics.compilation import on_disk
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]  # of the processor that Numba compiles for
 # The size of a vector register, and the rows of a block, such that the block fits in the registers.
 _VECTOR_BYTES, _ROWS = (64, 8) if "+avx512f" in _FEATURES else (32, 6) if "+avx" in _FEATURES else (16, 6)
-COLUMNS = _VECTOR_BYTES // 4
+_RESULT, _LEFT, _RIGHT = range(3)
+COLUMNS = 8
 """The result and the right operand must have a multiple of this many columns, and contiguous rows."""
 
-kernel = on_disk(fastmath={"reassoc", "contract"})
+kernel = on_disk(fastmath={"reassoc", "contract"}, no_cfunc_wrapper=True)
 
 
 def padded(matrix: np.ndarray, precision: Any = np.float32) -> np.ndarray:
@@ -33,63 +37,120 @@ def padded(matrix: np.ndarray, precision: Any = np.float32) -> np.ndarray:
     return result
 
 
-def _block(vectors: int) -> Any:
-    """An instruction for result[i, j] += Σ left[i, t]·right[t, j], over t < depth.
+class _Emitter:
+    """Emits the instructions of result[i, j] += Σ left[i, t]·right[t, j], over i < rows and t < depth.
 
-    It covers `_ROWS` rows from `row` on, and `vectors` registers of columns from `column` on. Rows past the
-    last one of `left` repeat that one.
+    Each of its two methods covers a few columns from `column` on, `_ROWS` registers' worth of rows at a time.
     """
 
-    @intrinsic
-    def block(_: Any, result: Any, left: Any, right: Any, row: Any, column: Any, depth: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-            kinds, (row, column, depth) = signature.args[:3], arguments[3:]
-            arrays = [
-                context.make_array(kind)(context, builder, a)
-                for kind, a in zip(kinds, arguments[:3], strict=True)
-            ]
-            lanes = 8 * _VECTOR_BYTES // kinds[0].dtype.bitwidth
-            vector = ir.VectorType(context.get_value_type(kinds[0].dtype), lanes)
-            first_lane = ir.Constant(ir.VectorType(ir.IntType(32), lanes), None)
+    def __init__(self, context: Any, builder: Any, kinds: Any, arguments: Any) -> None:
+        self._context, self._builder, self._kinds = context, builder, kinds
+        self._arrays = [context.make_array(kinds[k])(context, builder, arguments[k]) for k in range(3)]
+        self._column, self._rows, self._depth = arguments[3:]
+        self._number = context.get_value_type(kinds[0].dtype)
+        self._lanes = 8 * _VECTOR_BYTES // kinds[0].dtype.bitwidth
 
-            def address(which: int, i: Any, j: Any) -> Any:
-                return cgutils.get_item_pointer(context, builder, kinds[which], arrays[which], [i, j])
-
-            def register(which: int, i: Any, index: int) -> Any:
-                start = address(which, i, builder.add(column, column.type(index * lanes)))
-                return builder.bitcast(start, vector.as_pointer())
-
-            last = builder.sub(builder.extract_value(arrays[1].shape, 0), row.type(1))
-            rows = [builder.add(row, row.type(offset)) for offset in range(_ROWS)]
-            rows = [builder.select(builder.icmp_signed("<", i, last), i, last) for i in rows]
-            targets = [[register(0, i, index) for index in range(vectors)] for i in rows]
-            sums = [
-                [cgutils.alloca_once_value(builder, builder.load(target, align=4)) for target in line]
-                for line in targets
-            ]
-            with cgutils.for_range(builder, depth) as loop:
-                loaded = [builder.load(register(2, loop.index, index), align=4) for index in range(vectors)]
+    def registers(self, count: int) -> None:
+        """The columns that fill `count` registers. Each number of `left` is spread over a register."""
+        lanes, columns = self._lanes, [self._plus(self._column, k * self._lanes) for k in range(count)]
+        with self._row_blocks(1) as rows:
+            sums = [[self._variable(self._load(_RESULT, i, j, lanes)) for j in columns] for i in rows]
+            with self._range(self._depth, 1) as t:
+                factors = [self._load(_RIGHT, t, j, lanes) for j in columns]
                 for i, line in zip(rows, sums, strict=True):
-                    number = builder.load(address(1, i, loop.index))
-                    spread = builder.insert_element(vector(None), number, ir.IntType(32)(0))
-                    spread = builder.shuffle_vector(spread, spread, first_lane)
-                    for total, other in zip(line, loaded, strict=True):
-                        term = builder.fmul(spread, other, flags=["contract"])
-                        builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
-            for line, totals in zip(targets, sums, strict=True):
-                for target, total in zip(line, totals, strict=True):
-                    builder.store(builder.load(total), target, align=4)
+                    spread = self._pick(self._load(_LEFT, i, t, 1), [0] * lanes)
+                    for total, factor in zip(line, factors, strict=True):
+                        self._add_product(total, spread, factor)
+            for i, line in zip(rows, sums, strict=True):
+                for j, total in zip(columns, line, strict=True):
+                    self._store(i, j, self._builder.load(total))
 
-        if result.dtype == left.dtype == right.dtype and result.layout == right.layout == "C":
+    def half_register(self) -> None:
+        """`COLUMNS` columns, where they fill only half a register. `rows` and `depth` must be even.
+
+        The register holds each column twice, for two neighbouring numbers of `left`. They are neighbours in t
+        if its rows are contiguous, and else in i.
+        """
+        builder, column = self._builder, self._column
+        places = [(j, k) for j in range(COLUMNS) for k in (0, 1)]
+        height, stride = (1, 2) if self._kinds[_LEFT].layout == "C" else (2, 1)
+        with self._row_blocks(height) as rows:
+            sums = [self._variable(ir.VectorType(self._number, len(places))(None)) for _ in rows]
+            with self._range(self._depth, stride) as t:
+                first, last = (self._load(_RIGHT, self._plus(t, k), column, COLUMNS) for k in (0, stride - 1))
+                factor = self._pick(first, [k * COLUMNS + j for j, k in places], last)
+                for i, total in zip(rows, sums, strict=True):
+                    spread = self._pick(self._load(_LEFT, i, t, 2), [k for _, k in places])
+                    self._add_product(total, spread, factor)
+            results = []
+            for row, total in zip(rows, sums, strict=True):
+                halves = [self._pick(builder.load(total), range(k, len(places), 2)) for k in (0, 1)]
+                for k, terms in enumerate(halves if height == 2 else [builder.fadd(*halves)]):
+                    i = self._plus(row, k)
+                    results.append((i, builder.fadd(self._load(_RESULT, i, column, COLUMNS), terms)))
+            for i, value in results:
+                self._store(i, column, value)
+
+    @contextmanager
+    def _row_blocks(self, height: int) -> Iterator[list[Any]]:
+        """A loop over blocks of rows that are `height` apart. Those past the end repeat the last one."""
+        builder, last = self._builder, self._plus(self._rows, -height)
+        with self._range(self._rows, _ROWS * height) as first:
+            rows = [self._plus(first, k * height) for k in range(_ROWS)]
+            yield [builder.select(builder.icmp_signed("<", i, last), i, last) for i in rows]
+
+    @contextmanager
+    def _range(self, stop: Any, step: int) -> Iterator[Any]:
+        with cgutils.for_range_slice(self._builder, stop.type(0), stop, stop.type(step)) as (index, _):
+            yield index
+
+    def _plus(self, index: Any, offset: int) -> Any:
+        return self._builder.add(index, index.type(offset))
+
+    def _address(self, which: int, i: Any, j: Any, count: int) -> Any:
+        start = cgutils.get_item_pointer(
+            self._context, self._builder, self._kinds[which], self._arrays[which], [i, j]
+        )
+        return self._builder.bitcast(start, ir.VectorType(self._number, count).as_pointer())
+
+    def _load(self, which: int, i: Any, j: Any, count: int) -> Any:
+        return self._builder.load(self._address(which, i, j, count), align=4)
+
+    def _store(self, i: Any, j: Any, value: Any) -> None:
+        self._builder.store(value, self._address(_RESULT, i, j, value.type.count), align=4)
+
+    def _variable(self, value: Any) -> Any:
+        return cgutils.alloca_once_value(self._builder, value)
+
+    def _pick(self, vector: Any, lanes: Sequence[int], more: Any = None) -> Any:
+        order = ir.VectorType(ir.IntType(32), len(lanes))(list(lanes))
+        return self._builder.shuffle_vector(vector, more or vector, order)
+
+    def _add_product(self, total: Any, left: Any, right: Any) -> None:
+        builder = self._builder
+        term = builder.fmul(left, right, flags=["contract"])
+        builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+
+
+def _instruction(emit: Callable[[_Emitter], None]) -> Any:
+    @intrinsic
+    def columns(_: Any, result: Any, left: Any, right: Any, column: Any, rows: Any, depth: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+            emit(_Emitter(context, builder, signature.args, arguments))
+
+        contiguous = result.layout == right.layout == "C" and left.layout != "A"
+        if contiguous and result.dtype == left.dtype == right.dtype:
             return types.void(result, left, right, types.intp, types.intp, types.intp), generate
         return None
 
-    return block
+    return columns
 
 
-_wide, _slim = _block(2), _block(1)
+_wide = _instruction(lambda emitter: emitter.registers(2))
+_slim = _instruction(lambda emitter: emitter.registers(1))
+_half = _instruction(_Emitter.half_register)
 
-WHOLE, UPPER_RIGHT, UPPER_RESULT = range(3)
+WHOLE, UPPER_RIGHT, UPPER_RESULT = np.arange(3)  # Numba would compile anew for each plain integer
 """What a product may skip: nothing, the zeros below the diagonal of `right`, or that part of the result."""
 
 
@@ -99,29 +160,31 @@ def add_product(result: np.ndarray, left: np.ndarray, right: np.ndarray, part: i
     lanes, columns = _VECTOR_BYTES // result.itemsize, right.shape[1]
     column = 0
     while column < columns:
-        # An odd register goes first, where the triangles are short.
-        end = column + (lanes if (columns - column) % (2 * lanes) else 2 * lanes)
+        # The odd columns go first, where the triangles are short.
+        odd = (columns - column) % (2 * lanes)
+        end = column + (odd % lanes or odd or 2 * lanes)
         rows = min(len(left), end) if part == UPPER_RESULT else len(left)
         depth = min(left.shape[1], end) if part == UPPER_RIGHT else left.shape[1]
-        for row in range(0, rows, _ROWS):
-            if end - column == lanes:
-                _slim(result, left, right, row, column, depth)
-            else:
-                _wide(result, left, right, row, column, depth)
+        if not odd:
+            _wide(result, left, right, column, rows, depth)
+        elif odd % lanes == 0:
+            _slim(result, left, right, column, rows, depth)
+        else:
+            even_rows, even_depth = rows - rows % 2, depth - depth % 2
+            _half(result, left, right, column, even_rows, even_depth)
+            for i in range(0 if even_depth < depth else even_rows, rows):
+                for t in range(even_depth if i < even_rows else 0, depth):
+                    for j in range(COLUMNS):
+                        result[i, column + j] += left[i, t] * right[t, column + j]
         column = end
 
 
-@on_disk(fastmath={"reassoc", "contract"}, forceinline=True)
-def dot(left: np.ndarray, right: np.ndarray) -> float:
-    """Over the length of `left`, in the precision of `right`."""
-    total = right.dtype.type(0)
-    for j in range(left.size):
-        total += left[j] * right[j]
-    return total
-
-
-def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """left·right, for a padded `right`."""
-    result = np.zeros((len(left), right.shape[1]), right.dtype)
-    add_product(result, left, right, WHOLE)
-    return result
+@kernel
+def reweigh(basis: Singles, weights: Singles, columns: Singles, result: Singles) -> None:
+    """result += basisᵀ·(weights ∘ (basis·columns)): the coordinates along the rows of `basis` are scaled."""
+    coordinates = np.zeros(weights.shape, np.float32)
+    add_product(coordinates, basis, columns, WHOLE)
+    for i in range(len(weights)):
+        for j in range(weights.shape[1]):
+            coordinates[i, j] *= weights[i, j]
+    add_product(result, basis.T, coordinates, WHOLE)

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from phasescope.networks.quadratic.training.expansion import Expansion
-from phasescope.networks.quadratic.training.products import dot, kernel, padded, product
+from phasescope.networks.quadratic.training.products import kernel, padded, reweigh
 from phasescope.networks.sampling import Singles
+from phasescope.numerics.loops import add, dot
 from phasescope.settings import Floats
 
 _HISTORY = 12
@@ -30,7 +31,14 @@ class Preconditioner:
         self._basis = np.ascontiguousarray(basis, np.float32)
 
     def __call__(self, pull: Singles) -> Singles:
-        return self._other * pull + product(self._basis.T, self._weights * product(self._basis, pull))
+        scaled = self._other * pull
+        reweigh(self._basis, self._weights, pull, scaled)
+        return scaled
+
+
+# The rows of a descent's state: the anchor's pull, the last accepted point as an offset from the anchor, its
+# pull, that pull preconditioned, the step to try, where it leads, and the pull there.
+_FIRST, _OFFSET, _PULL, _SCALED, _STEP, _TRIAL, _NEW_PULL = range(7)
 
 
 def descend(
@@ -46,81 +54,92 @@ def descend(
     Pulls and heights are divided by `curvature`, so that they are in the range of single precision.
     """
     first = padded((anchor.pull - penalty * anchor.factor).T / curvature)
-    offset, pull, scaled, height = np.zeros_like(first), first, precondition(first), 0.0
-    history = np.zeros((_HISTORY, 3, first.size), np.float32)  # steps, and the falls of `pull` and `scaled`
-    bends, pairs = np.ones(_HISTORY), 0
-    size, length, count = math.sqrt(np.vdot(pull, pull)), 1.0, 0
+    state = np.zeros((_NEW_PULL + 1, *first.shape), np.float32)
+    flat, trial = state.reshape(len(state), -1), state[_TRIAL]
+    state[_FIRST], state[_PULL], state[_SCALED] = first, first, precondition(first)
+    history = np.empty((_HISTORY, 3, first.size), np.float32)  # steps, and the falls of the two pulls
+    bends, pairs, height = np.ones(_HISTORY), 0, 0.0
+    size, length, count = math.sqrt(np.vdot(first, first)), 1.0, 0
     while count < steps and size > enough / curvature:
-        step = _direction(pull.ravel(), scaled.ravel(), history, bends, pairs, length).reshape(first.shape)
-        slope = 4 * float(np.vdot(step, pull))
+        slope = _direction(flat, history, bends, pairs, length)
         for _ in range(8):
-            trial = offset + step
             rise, change = anchor.at(trial)
-            rise, new_pull = _add_penalty(rise, change, first, trial, penalty, curvature)
+            rise = _add_penalty(flat, rise, change.ravel(), penalty, curvature)
             count += 1
             if rise <= height - 1e-4 * slope + 1e-6 * abs(height):  # the last term allows for rounding
                 break
             share = max(0.1, slope / (2 * (rise - height + slope)))
-            step, slope = share * step, share * slope
+            state[_STEP] *= share
+            trial[:], slope = state[_OFFSET] + state[_STEP], share * slope
         else:
             break
-        new_scaled = precondition(new_pull)
-        fall = pull - new_pull
-        bend = float(np.vdot(step, fall))
-        if abs(rise - height + slope - 2 * bend) < 0.02 * bend and 0.3 < (share := slope / (4 * bend)) < 3:
-            # The objective is a parabola along the step, so its lowest point is known without another pass.
-            step, fall, bend = share * step, share * fall, share**2 * bend
-            trial, rise = offset + step, height - share * slope / 2
-            new_pull, new_scaled = pull - fall, scaled + share * (new_scaled - scaled)
-        if bend > 0:
-            slot = history[pairs % _HISTORY]
-            slot[0], slot[1], slot[2] = step.ravel(), fall.ravel(), (scaled - new_scaled).ravel()
-            bends[pairs % _HISTORY], pairs = bend, pairs + 1
-        length = 1.0 if bend > 0 else 2 * length
-        offset, pull, scaled, height = trial, new_pull, new_scaled, rise
-        size = math.sqrt(np.vdot(pull, pull))
+        scaled = precondition(state[_NEW_PULL]).ravel()
+        gain, bent, size = _accept(flat, scaled, history, bends, pairs, slope, height - rise)
+        height, pairs, length = height - gain, pairs + bent, 1.0 if bent else 2 * length
     rank = len(anchor.factor)
-    return anchor.factor + offset.T[:rank], curvature * pull.T[:rank].astype(np.float64), count
+    offset, pull = state[_OFFSET].T[:rank], state[_PULL].T[:rank]
+    return anchor.factor + offset, curvature * pull.astype(np.float64), count
 
 
 @kernel
-def _add_penalty(
-    rise: float, change: Floats, first: Singles, offset: Singles, penalty: float, curvature: float
-) -> tuple[float, Singles]:
-    """The objective's height and pull at `offset`, from what `Expansion.at` gave and the anchor's pull."""
-    pull, height, scale = np.empty_like(first), rise / curvature, 1 / curvature
-    for i in range(len(first)):
-        for j in range(first.shape[1]):
-            pull[i, j] = first[i, j] + (change[i, j] - penalty * offset[i, j]) * scale
-            height += offset[i, j] * (2 * penalty * scale * offset[i, j] - 4.0 * first[i, j])
-    return height, pull
+def _add_penalty(state: Singles, rise: float, change: Floats, penalty: float, curvature: float) -> float:
+    """From what `Expansion.at` gave, set the pull at the trial and return the objective's height there."""
+    height, scale = rise / curvature, 1 / curvature
+    for i in range(change.size):
+        first, offset = state[_FIRST, i], state[_TRIAL, i]
+        state[_NEW_PULL, i] = first + (change[i] - penalty * offset) * scale
+        height += offset * (2 * penalty * scale * offset - 4.0 * first)
+    return height
 
 
 @kernel
-def _direction(
-    pull: Singles, scaled: Singles, history: Singles, bends: Floats, pairs: int, length: float
-) -> Singles:
-    """The two-loop recursion (Nocedal and Wright, algorithm 7.4), on the last of `pairs` steps."""
-    rest, direction, shares = pull.copy(), scaled.copy(), np.zeros(_HISTORY)
+def _direction(state: Singles, history: Singles, bends: Floats, pairs: int, length: float) -> float:
+    """Set the step and the trial, and return the objective's fall along the step, to first order.
+
+    This is the two-loop recursion (Nocedal and Wright, algorithm 7.4), on the last of `pairs` steps.
+    """
+    rest, direction, shares = state[_PULL].copy(), state[_SCALED].copy(), np.zeros(_HISTORY)
     for pair in range(pairs - 1, max(pairs - _HISTORY, 0) - 1, -1):
         slot = pair % _HISTORY
         shares[slot] = dot(history[slot, 0], rest) / bends[slot]
-        _add(rest, -shares[slot], history[slot, 1])
-        _add(direction, -shares[slot], history[slot, 2])
+        add(rest, -shares[slot], history[slot, 1])
+        add(direction, -shares[slot], history[slot, 2])
     if pairs:
         slot = (pairs - 1) % _HISTORY
         stretch = bends[slot] / dot(history[slot, 1], history[slot, 2])
         if 0 < stretch < np.inf:
-            direction *= np.float32(stretch)
+            for i in range(direction.size):
+                direction[i] *= np.float32(stretch)
     for pair in range(max(pairs - _HISTORY, 0), pairs):
         slot = pair % _HISTORY
-        _add(direction, shares[slot] - dot(history[slot, 1], direction) / bends[slot], history[slot, 0])
-    direction *= np.float32(length)
-    return direction
+        add(direction, shares[slot] - dot(history[slot, 1], direction) / bends[slot], history[slot, 0])
+    for i in range(direction.size):
+        state[_STEP, i] = np.float32(length) * direction[i]
+        state[_TRIAL, i] = state[_OFFSET, i] + state[_STEP, i]
+    return 4.0 * dot(state[_STEP], state[_PULL])
 
 
 @kernel
-def _add(total: Singles, scale: float, vector: Singles) -> None:
-    single = np.float32(scale)
-    for i in range(total.size):
-        total[i] += single * vector[i]
+def _accept(
+    state: Singles, scaled: Singles, history: Singles, bends: Floats, pairs: int, slope: float, gain: float
+) -> tuple[float, bool, float]:
+    """Move to the trial, where the objective is lower by `gain` and the preconditioned pull is `scaled`.
+
+    Returns the gain, whether the objective bent upwards so that the history took the step, and ‖pull‖.
+    """
+    falls, step, pull = state[_NEW_PULL], state[_STEP], state[_PULL]
+    for i in range(step.size):
+        falls[i], scaled[i] = pull[i] - falls[i], state[_SCALED, i] - scaled[i]
+    bend, share = 1.0 * dot(step, falls), 1.0
+    if abs(slope - gain - 2 * bend) < 0.02 * bend and 0.3 < slope / (4 * bend) < 3:
+        # The objective is a parabola along the step, so its lowest point is known without another pass.
+        share = slope / (4 * bend)
+        gain = share * slope / 2
+    add(state[_OFFSET], share, step)
+    add(pull, -share, falls)
+    add(state[_SCALED], -share, scaled)
+    if bend > 0:  # the length of a pair does not matter to the recursion
+        slot, bends[pairs % _HISTORY] = history[pairs % _HISTORY], bend
+        for i in range(step.size):
+            slot[0, i], slot[1, i], slot[2, i] = step[i], falls[i], scaled[i]
+    return gain, bend > 0, math.sqrt(dot(pull, pull))

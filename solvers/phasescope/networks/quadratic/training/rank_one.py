@@ -8,10 +8,12 @@ import numpy as np
 from phasescope.networks.quadratic.training import passes
 from phasescope.networks.quadratic.training.data import Blocks
 from phasescope.networks.quadratic.training.measurements import Frame, Product
-from phasescope.networks.quadratic.training.products import padded, product
+from phasescope.networks.quadratic.training.products import padded, reweigh
 from phasescope.networks.quadratic.training.sizes import HIDDEN_SHARE
 from phasescope.networks.sampling import Singles
 from phasescope.settings import Floats
+
+_FEW = 1e6  # inputs, whose blocks are listed once because going through them would take longer than a product
 
 
 class RankOne:
@@ -40,18 +42,19 @@ class _Frame:
 
     def __init__(self, measurements: RankOne, basis: Floats, values: Floats) -> None:
         self._measurements, self._basis = measurements, basis.astype(np.float32)
-        leading = padded(basis[:, : values.size], np.float64)
+        leading = padded(basis[: values.size].T, np.float64)
         self._leading = leading.astype(np.float32)
         self._cache: list[Singles] = []
-        room, outputs = HIDDEN_SHARE * measurements.samples.cache_bytes, []
-        for inputs, _ in measurements:
-            hidden = passes.activate(inputs.astype(np.float64, copy=False), leading)
+        room, outputs = HIDDEN_SHARE * measurements.samples.cache_bytes, np.empty(measurements.samples.n)
+        for inputs, place in measurements:
+            hidden = passes.activate(inputs, leading)
             if (room := room - 4 * hidden.size) > 0:
                 self._cache.append(hidden.astype(np.float32))
-            outputs.append(np.square(hidden, out=hidden)[:, : values.size] @ values)
-        self.outputs = (np.concatenate(outputs) - values.sum()) / math.sqrt(measurements.d)
+            outputs[place] = np.square(hidden, out=hidden)[:, : values.size] @ values
+        self.outputs = (outputs - values.sum()) / math.sqrt(measurements.d)
 
-    def _blocks(self) -> Iterator[tuple[Singles, Singles, slice]]:
+    def __iter__(self) -> Iterator[tuple[Singles, Singles, slice]]:
+        """The inputs of each block, their coordinates along S, and their place among the samples."""
         for index, (inputs, place) in enumerate(self._measurements):
             singles = inputs.astype(np.float32, copy=False)
             cached = index < len(self._cache)
@@ -60,22 +63,21 @@ class _Frame:
     def newton(self, weights: Floats) -> tuple[Product, Floats]:
         rank, d = weights.shape
         basis, leading, scaled = self._basis, self._leading, padded(weights.T / d)
+        blocks = list(self) if self.outputs.size * d < _FEW else self
 
         def multiply(vector: Floats) -> Floats:
-            single, result = vector.astype(np.float32), np.empty_like(vector)
-            columns = -single.sum() * leading
-            for inputs, hidden, place in self._blocks():
-                columns += passes.gather(inputs, single[place], hidden, False)
-            columns = product(basis, scaled * product(basis.T, columns))
-            for inputs, hidden, place in self._blocks():
+            single, result = vector.astype(np.float32), np.empty(vector.size)
+            pull, columns = np.zeros(leading.shape, np.float32), np.zeros(leading.shape, np.float32)
+            for inputs, hidden, place in blocks:
+                passes.add_pull(pull, inputs, single[place], hidden, leading)
+            reweigh(basis, scaled, pull, columns)
+            for inputs, hidden, place in blocks:
                 result[place] = passes.overlaps(inputs, columns, hidden, False)
-            return result - np.vdot(columns, leading)
+            return result - float(np.vdot(columns, leading))
 
-        diagonal, whole = np.empty(self.outputs.size), padded(basis)
-        for inputs, _, place in self._blocks():
+        diagonal, whole = np.empty(self.outputs.size), padded(basis.T)
+        for inputs, _, place in blocks:
             squares = np.square(passes.activate(inputs, whole))
-            spread = passes.activate(np.ascontiguousarray(squares[:, :d]), scaled)[:, :rank] - np.float32(
-                2 / d
-            )
-            diagonal[place] = np.einsum("ij,ij->i", spread, squares[:, :rank]) + rank / d
-        return multiply, np.maximum(diagonal, 0)
+            spread = passes.activate(np.ascontiguousarray(squares[:, :d]), scaled)[:, :rank] - 2 / d
+            diagonal[place] = np.vecdot(spread, squares[:, :rank])
+        return multiply, np.maximum(diagonal + rank / d, 0)

@@ -16,6 +16,7 @@ from phasescope.networks.quadratic.training.data import Blocks
 from phasescope.networks.quadratic.training.expansion import Expansion, NetworkLoss
 from phasescope.networks.quadratic.training.fit import MatrixFit
 from phasescope.networks.quadratic.training.products import padded
+from phasescope.numerics.eigen import eigensystem, eigenvalues
 from phasescope.settings import Floats
 
 _MAX_STEPS = 500
@@ -26,7 +27,7 @@ def train(network: NetworkLoss, origin: Expansion, weight_decay: float, toleranc
     """From the expansion at S = 0 with its image. It gives up if the gap stalls, and reports that gap."""
     samples, d, loss, image = network.samples, network.d, origin.loss, origin.image
     assert image is not None
-    critical = float(np.linalg.eigvalsh(image)[-1])
+    critical = float(eigenvalues(image).max())
     certificate = Certificate(weight_decay / network.unit, tolerance, d, samples.n, loss, critical)
     matrix = np.zeros((d, d))
     length = d / (2 * samples.n)
@@ -34,8 +35,8 @@ def train(network: NetworkLoss, origin: Expansion, weight_decay: float, toleranc
     travelled, checks = 0.0, 0
     for number in range(1, _MAX_STEPS + 1):
         penalty = certificate.aim(0.0, matrix.trace(), max(loss, 0.0))
-        spectrum, basis = np.linalg.eigh(matrix + length * (image - penalty * np.eye(d)))
-        values, vectors = spectrum[spectrum > 0][::-1], basis[:, spectrum > 0][:, ::-1]
+        spectrum, basis = eigensystem(matrix + length * (image - penalty * np.eye(d)))
+        values, vectors = spectrum[spectrum > 0], basis[spectrum > 0].T
         change = (vectors * values) @ vectors.T - matrix
         size = float(np.linalg.norm(change))
         response = size * _normal_product(samples, change / size) if size else change
