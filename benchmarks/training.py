@@ -3,7 +3,8 @@
     python benchmarks/training.py [diagonal] [quadratic] [narrow] [scale] [--against CHECKOUT]
 
 A peer that has not met the tolerance when it is stopped gives a lower bound, marked ≥. With `--against`,
-whole seeds are timed beside those of another checkout, such as an earlier release.
+whole seeds are timed beside those of another checkout, such as an earlier release: one at
+each point of a quadratic curve, and 20 at each point of a diagonal one.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import phasescope as ps
 from phasescope.networks.diagonal.training import descent, lasso
@@ -34,7 +35,7 @@ from phasescope.simulation.shallow import Training
 
 HERE = Path(__file__).parents[1]
 GAP = 1e-6
-PATIENCE = 12  # L-BFGS is stopped at this many times our own time
+PATIENCE = 12  # a peer may be stopped at this many times our own time
 
 # (d, n_eff, λ), at γ = 1 and Δ = 0.5
 DIAGONAL = [
@@ -106,7 +107,7 @@ def timed(call):
 
 
 def lasso_peers(drawn, weight_decay, minimum):
-    """For each peer, the seconds that it takes and whether it has then met the gap."""
+    """For each peer, a function of a limit on its work: the seconds taken, and whether it has met the gap."""
     import celer
     import skglm
     from sklearn import linear_model
@@ -119,21 +120,26 @@ def lasso_peers(drawn, weight_decay, minimum):
         residual = labels - design @ weights
         return descent.duality_gap(weights, residual, residual, residual @ design, weight_decay)
 
-    model = linear_model.Lasso(tol=tol, max_iter=30_000, copy_X=False, **common)
-    _, seconds = timed(lambda: model.fit(design, labels, check_input=False))
-    yield "scikit-learn", seconds, model.n_iter_ < model.max_iter
+    def with_sklearn(limit):
+        model = linear_model.Lasso(tol=tol, max_iter=10 * limit, copy_X=False, **common)
+        _, seconds = timed(lambda: model.fit(design, labels, check_input=False))
+        return seconds, model.n_iter_ < model.max_iter
 
-    model = celer.Lasso(tol=tol, max_iter=50, max_epochs=3000, **common)
-    _, seconds = timed(lambda: model.fit(design, labels))
-    yield "celer", seconds, model.dual_gap_ * labels.size <= 1.01 * GAP * minimum
+    def with_celer(limit):
+        model = celer.Lasso(tol=tol, max_iter=50, max_epochs=limit, **common)
+        _, seconds = timed(lambda: model.fit(design, labels))
+        return seconds, model.dual_gap_ * labels.size <= 1.01 * GAP * minimum
 
-    # skglm stops on its gradient, so it gets the loosest of these tolerances that meets the gap.
-    for share in (1e-4, 1e-5, 3e-6, 1e-6, 3e-7, 1e-8):
-        model = skglm.Lasso(tol=share * common["alpha"], max_iter=50, max_epochs=3000, **common)
-        _, seconds = timed(lambda model=model: model.fit(design, labels))
-        if gap(model.coef_) <= GAP or seconds > 2:
-            break
-    yield "skglm", seconds, gap(model.coef_) <= GAP
+    def with_skglm(limit):
+        """It stops on its gradient, so it gets the loosest of these tolerances that meets the gap."""
+        for share in (1e-4, 1e-5, 3e-6, 1e-6, 3e-7, 1e-8):
+            model = skglm.Lasso(tol=share * common["alpha"], max_iter=50, max_epochs=limit, **common)
+            _, seconds = timed(lambda model=model: model.fit(design, labels))
+            if gap(model.coef_) <= GAP or seconds > 2:
+                break
+        return seconds, gap(model.coef_) <= GAP
+
+    return {"scikit-learn": with_sklearn, "celer": with_celer, "skglm": with_skglm}
 
 
 def diagonal_row(problem, n_eff, weight_decay):
@@ -141,7 +147,14 @@ def diagonal_row(problem, n_eff, weight_decay):
     fit, ours = timed(lambda: lasso.train(drawn.columns, drawn.labels, weight_decay, GAP))
     assert fit.gap <= GAP
     minimum = fit.residual @ fit.residual / 2 + weight_decay * np.abs(fit.weights).sum()
-    return ours, *min(lasso_peers(drawn, weight_decay, minimum), key=lambda peer: peer[1])
+    results = []
+    for name, peer in lasso_peers(drawn, weight_decay, minimum).items():
+        for limit in 3000, 10_000, 30_000:
+            seconds, met = peer(limit)
+            if met or seconds > PATIENCE * ours:
+                break
+        results.append((name, seconds, met))
+    return ours, *min(results, key=lambda result: result[1])
 
 
 def lbfgs(inputs, labels, weight_decay, initial, limit, has_arrived):
@@ -203,7 +216,8 @@ def narrow_row(problem, n_eff, weight_decay, width=3):
 
 
 def compare(network, cases, row, target):
-    row(ps.Problem(network, 20), 10, 1e-3)  # compiles
+    for n_eff, weight_decay in product((0.8, 10, 100), (1e-3, 1)):
+        row(ps.Problem(network, 20), n_eff, weight_decay)  # compiles
     print(f"\n| {network}: d | n_eff | λ | width | ours, ms | fastest peer, ms | target | measured |")
     print("|---|---|---|---|---|---|---|---|")
     for d, n_eff, weight_decay, *width in cases:
@@ -282,6 +296,10 @@ def main():
     options = parser.parse_args()
     parts = options.parts or ([] if options.against else ["diagonal", "quadratic", "narrow", "scale"])
     warnings.simplefilter("ignore")  # the peers warn when they are stopped
+    kernels = {library["architecture"] for library in threadpool_info() if "architecture" in library}
+    print(f"BLAS kernels: {', '.join(kernels) or 'unknown'}")
+    if forced := os.environ.get("OPENBLAS_CORETYPE"):
+        print(f"OPENBLAS_CORETYPE={forced} may hold the peers back. Unset it for a fair comparison.")
     with threadpool_limits(1):
         if "diagonal" in parts:
             compare("diagonal", DIAGONAL, diagonal_row, 4)

@@ -53,7 +53,7 @@ def _first_order(loss: NetworkLoss | GaussianLoss, weight_decay: float, toleranc
     if n < 4 * d and penalty < (0.1 if n < 64 else 0.02) * spectrum.max():
         return None
     # Far below the interpolation threshold, a tiny penalty leaves the factor's steps badly conditioned.
-    if n < max(7 * d, 0.1 * d**2) and penalty < 0.015 * math.sqrt(origin.loss):
+    if n < max(7 * d, 2.5 * d + 0.075 * d**2) and penalty < 0.015 * math.sqrt(origin.loss):
         return None
     return factored.grow(loss, origin, weight_decay, tolerance, _STEPS)
 

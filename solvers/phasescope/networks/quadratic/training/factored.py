@@ -55,7 +55,8 @@ class _Training:
             weight_decay / loss.unit, tolerance, d, loss.rows, origin.loss, critical
         )
         may_fit = n < min(1.3 * freedom(d, width), freedom(d, d))
-        self._multipliers = Multipliers(self._certificate.penalty, may_fit * _LEVEL * self._label_norm)
+        level = may_fit * _LEVEL * self._label_norm
+        self._multipliers = Multipliers(self._certificate.penalty, level, full_width=width == d)
         self._gap = math.inf  # at the last check
         self._goal = tolerance / 2  # for the relative gradient
         self._steps_left, self._round, self._since_image = steps, 4.0, 0
@@ -125,7 +126,9 @@ class _Training:
             if count >= round(self._round):
                 self._round = min(1.6 * self._round, 200)
             fitted = self._certificate.limit and self._certificate.misfit(self._here.loss) <= self._goal
-            arrived = max(gradient, multipliers.mismatch) <= self._goal or (fitted and not multipliers.active)
+            # Only the gap counts at full width, and it is about a tenth of the multipliers' mismatch.
+            mismatch = multipliers.mismatch / (10 if self._width == self._loss.d else 1)
+            arrived = max(gradient, mismatch) <= self._goal or (fitted and not multipliers.active)
             if arrived or not size or self._steps_left <= 0:
                 return self.anchor(factor, exact=True, image=True)
             exact = gradient * scale < 3e-4 * self._label_norm
