@@ -90,7 +90,8 @@ def _fill(
             while j + 1 < row.size and not state[4]:  # two numbers from one output, with a single branch
                 low, later = _next_word(state)
                 high, later = _next_word(later)
-                (row[j], first_inside), (row[j + 1], second_inside) = _candidate(low), _candidate(high)
+                row[np.uint64(j)], first_inside = _candidate(low)  # an unsigned index cannot wrap around
+                row[np.uint64(j + 1)], second_inside = _candidate(high)
                 if not first_inside & second_inside:
                     break
                 state, j = later, j + 2

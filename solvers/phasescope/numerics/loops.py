@@ -1,7 +1,8 @@
 """The two loops of linear algebra, for compiled code that runs them on many short vectors.
 
 LLVM's own vectorised loops finish their last few elements one by one, which on a vector of a hundred takes
-most of the time. These finish with a single masked step. The vectors must be contiguous.
+most of the time. These finish with a single masked step, if the processor has masks. The vectors must be
+contiguous.
 """
 
 from collections.abc import Callable
@@ -11,12 +12,16 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 
 from phasescope.numerics.compilation import inline, on_disk
 
 STRIDE = 32
 """Elements in one step."""
+FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
+"""Those of the processor that Numba compiles for."""
 
+_MASKS = "+avx" in FEATURES
 intrinsic: Callable[..., Any] = extending.intrinsic
 
 _INDEX = ir.IntType(32)
@@ -65,10 +70,12 @@ class _Operand:
 
 
 def _sweep(builder: Any, size: Any, step: Callable[[Any, Any], None]) -> None:
-    """Generate step(start, mask) over `size` elements. Only the last step has a mask."""
+    """Generate step(start, mask) over `size` elements. Without masks, the remainder is left out."""
     whole = builder.and_(size, size.type(-STRIDE))
     with cgutils.for_range_slice(builder, size.type(0), whole, size.type(STRIDE)) as (start, _):
         step(start, None)
+    if not _MASKS:
+        return
     with builder.if_then(builder.icmp_signed("<", whole, size)):
         left = _spread(builder, builder.trunc(builder.sub(size, whole), _INDEX))
         step(whole, builder.icmp_signed("<", left.type(list(range(STRIDE))), left))
@@ -113,13 +120,21 @@ def _add(_: Any, total: Any, scale: Any, vector: Any, size: Any) -> Any:
 @inline
 def dot(left: np.ndarray, right: np.ndarray) -> float:
     """Over the length of `left`, in the higher of the two precisions."""
-    return _dot(left, right, left.size)
+    total = _dot(left, right, left.size)
+    if not _MASKS:
+        for i in range(left.size & -STRIDE, left.size):
+            total += left[i] * right[i]
+    return total
 
 
 @inline
 def add(total: np.ndarray, scale: float, vector: np.ndarray) -> None:
     """total += scale·vector, over the shorter of the two. `total` may have the higher precision."""
-    _add(total, scale, vector, min(total.size, vector.size))
+    size = min(total.size, vector.size)
+    _add(total, scale, vector, size)
+    if not _MASKS:
+        for i in range(size & -STRIDE, size):
+            total[i] += scale * vector[i]
 
 
 @on_disk()

@@ -48,7 +48,7 @@ def cost(task: Training) -> Cost:
     # λ over the typical correlation of a column with the labels.
     strength = task.weight_decay / math.sqrt((problem.noise + problem.power) * n / d)
     rows = min(n, d)
-    draw = 6e-5 + 5e-8 * d + (9e-9 * rows * d if n < d else 1e-6 * d + 5e-9 * d**2)
+    draw = 6e-5 + 5e-8 * d + (2e-9 * rows * d if n < d else 1e-7 * d + 1.2e-9 * d**2)
     closed_form = n >= d and strength < 1e-8
     ease = 1.0 if closed_form else max(strength + 0.3 * max(1 - d / n, 0), 1e-9)
     sweeps = 10 + 7 / ease + 0.15 / ease**2

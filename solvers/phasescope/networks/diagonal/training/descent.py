@@ -91,7 +91,7 @@ def _working_set(weights: Floats, correlations: Floats, penalty: float, room: in
         top = max(top, abs(correlations[j]) * (weights[j] == 0))
         off = max(off, abs(correlations[j]) - penalty)
     working = np.empty(weights.size, np.int64)
-    threshold = penalty - min(off, 0.2 * penalty)
+    threshold = penalty - min(4 * off, 0.2 * penalty)
     while True:
         size, total = 0, 0.0
         for j in range(weights.size):
@@ -142,7 +142,8 @@ def _cycles(columns: Singles, own: _Round, penalty: float, enough: float, fall: 
         previous = 1e-300
         for sweep in range(_SWEEPS):
             worst = _sweep(columns, own, own.moves[sweep], penalty)
-            enough = max(enough, fall * worst)
+            if fall * worst > 200 * enough:  # else the rest of the way costs less than another round
+                enough = fall * worst
             if worst * min(2 * worst / previous, 1.0) <= enough:  # about what the next sweep would find
                 return _SWEEPS * cycle + sweep + 1
             previous = worst
@@ -180,7 +181,7 @@ def _extrapolate(columns: Singles, own: _Round, penalty: float) -> None:
     """Take the best mix of the recorded moves, if it lowers the objective."""
     weights, moves, split = own.weights, own.moves, own.shift.size
     gradient, mix = moves[_GRADIENT], moves[_MIX]
-    for k in range(weights.size):
+    for k in range(weights.size - 1, -1, -1):  # the sweep left its last columns in the cache
         own.correlations[k] += dot(column(columns, own.working[k]), own.shift)
         gradient[split + k] = math.copysign(penalty, weights[k]) - own.correlations[k]
         for row in range(_CYCLE if weights[k] == 0 else 0):  # a weight that has reached zero stays there

@@ -15,7 +15,7 @@ from phasescope.settings import Floats
 
 Indices = NDArray[np.int64]
 
-kernel = on_disk(fastmath={"reassoc", "contract"})
+kernel = on_disk(fastmath={"reassoc", "contract"}, no_cfunc_wrapper=True)
 
 
 @inline

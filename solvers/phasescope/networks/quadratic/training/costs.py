@@ -38,16 +38,16 @@ def _steps(problem: Problem, n: int, penalty: float) -> float:
 
 
 def _eigensystem(d: int) -> float:
-    return 1e-4 + 5e-8 * d**2 + 1e-10 * d**3
+    return 5e-5 + 3e-8 * d**2 + 1e-10 * d**3
 
 
 def _network(d: int, n: int, rank: float, steps: float, width: int) -> Cost:
-    draw, data_bytes = n * (9e-9 * d + 2e-8), n * (4.0 * d + 8)
+    draw, data_bytes = n * (2.5e-9 * d + 2e-8), n * (4.0 * d + 8)
     image = n * d * (1e-11 * d + 1e-9) + _eigensystem(d)
     if width >= d and streams(d, n) and rank > 0.4 * d:
         one_pass, images = image, 3.0
     else:
-        one_pass = 7e-5 + 2.2e-11 * (rank + 16) * d * (n + 2 * d)
+        one_pass = 4e-5 + 2.2e-11 * (rank + 12) * d * (n + 2 * d)
         images = 1.0 if rank >= width else 1 + math.sqrt(steps)
     drawn_again = max(0.0, 1 - DATA_BYTES / data_bytes)
     seconds = draw + images * image + steps * (one_pass + drawn_again * draw)
@@ -58,5 +58,5 @@ def _network(d: int, n: int, rank: float, steps: float, width: int) -> Cost:
 def _gaussian(d: int, n: int, steps: float) -> Cost:
     entries = freedom(d, d) * min(n, freedom(d, d))
     one_pass = 1e-4 + 3e-8 * d**2 + entries * (3e-10 if entries < 4e6 else 5e-10)
-    seconds = 1.2e-8 * entries + (1 + math.sqrt(steps)) * _eigensystem(d) + steps * one_pass
+    seconds = 4e-9 * entries + (1 + math.sqrt(steps)) * _eigensystem(d) + steps * one_pass
     return Cost(seconds, 4.2 * entries + 300 * d**2)

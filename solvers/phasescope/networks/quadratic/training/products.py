@@ -13,15 +13,14 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from phasescope.networks.sampling import Singles
 from phasescope.numerics.compilation import on_disk
+from phasescope.numerics.loops import FEATURES
 
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]  # of the processor that Numba compiles for
 # The size of a vector register, and the rows of a block, such that the block fits in the registers.
-_VECTOR_BYTES, _ROWS = (64, 8) if "+avx512f" in _FEATURES else (32, 6) if "+avx" in _FEATURES else (16, 6)
+_VECTOR_BYTES, _ROWS = (64, 8) if "+avx512f" in FEATURES else (32, 6) if "+avx" in FEATURES else (16, 6)
 _RESULT, _LEFT, _RIGHT = range(3)
 COLUMNS = 8
 """The result and the right operand must have a multiple of this many columns, and contiguous rows."""
