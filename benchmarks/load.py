@@ -109,7 +109,9 @@ async def drags(server):
     rng, clients = random.Random(0), await crowd(server, CLASS)
     for name, label in ("weight_decay", "λ"), ("gamma", "γ"):
         paths = [(rng.uniform(0.05, 0.4), rng.uniform(0.5, 0.95)) for _ in clients]
-        results = await asyncio.gather(*map(drag, clients, [name] * CLASS, *zip(*paths, strict=True)))
+        results = await asyncio.gather(
+            *map(drag, clients, [name] * CLASS, *zip(*paths, strict=True), strict=True)
+        )
         delays, finals, fulls = zip(*results, strict=True)
         report(f"{CLASS} drag {label}: slider to frame", "", spread([each for own in delays for each in own]))
         report(f"{CLASS} drag {label}, all released at once: final values", "1 s", spread(finals))

@@ -4,16 +4,13 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import cachetools
 
 from phasescope_app.page import Scene
 from phasescope_app.settings import Zoom
 from phasescope_app.stored import Derived
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Drawn = TypeVar("Drawn")
 
 _CACHES: list[cachetools.Cache[Any, Any]] = []
 _LOCK = threading.RLock()
@@ -24,7 +21,7 @@ def _new_cache(size: int) -> cachetools.Cache[Any, Any]:
     return cache
 
 
-def cached(size: int) -> Callable[[Function], Function]:
+def cached[Function: Callable[..., Any]](size: int) -> Callable[[Function], Function]:
     """Cache a function that does not read the result store. Its arguments may hold a visitor's file."""
     return cast(Callable[[Function], Function], cachetools.cached(_new_cache(size), lock=_LOCK))
 
@@ -36,7 +33,7 @@ def clear() -> None:
             cache.clear()
 
 
-def cached_by_scene(
+def cached_by_scene[Drawn](
     *, without: tuple[str, ...] = ()
 ) -> Callable[[Callable[[Scene], Drawn]], Callable[[Scene], Drawn]]:
     """Cache a function of a scene, until a stored result that it has read changes.

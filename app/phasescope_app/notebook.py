@@ -1,5 +1,7 @@
 """The dashboard's plots, for notebooks and scripts."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Sequence
@@ -31,7 +33,7 @@ def _figure(name: Name, settings: dict[str, Any]) -> Figure:
     return drawn
 
 
-def plot(name: Name, /, **settings: Any) -> "hv.Overlay | hv.Layout":
+def plot(name: Name, /, **settings: Any) -> hv.Overlay | hv.Layout:
     """A plot of the dashboard as a HoloViews object, with the stored simulations on it.
 
     Parameters
@@ -59,8 +61,8 @@ def plot(name: Name, /, **settings: Any) -> "hv.Overlay | hv.Layout":
 
 
 def figure(
-    name: Name, /, ax: "Axes | Sequence[Axes] | None" = None, **settings: Any
-) -> "matplotlib.figure.Figure":
+    name: Name, /, ax: Axes | Sequence[Axes] | None = None, **settings: Any
+) -> matplotlib.figure.Figure:
     """A plot of the dashboard as a Matplotlib figure, in the style of the current rcParams.
 
     Parameters
@@ -103,7 +105,7 @@ def figure(
     return places[0].figure.figure  # the whole figure, also from within a subfigure
 
 
-def table(name: Name, /, **settings: Any) -> "pd.DataFrame":
+def table(name: Name, /, **settings: Any) -> pd.DataFrame:
     """A plot's numbers, as its CSV file has them.
 
     Parameters

@@ -38,7 +38,7 @@ class Scene:
             raise AttributeError(name)
         return self.values[name]
 
-    def but(self, **changes: Any) -> "Scene":
+    def but(self, **changes: Any) -> Scene:
         return replace(self, values={**self.values, **changes})
 
     def x_axis(self, whole: Axis) -> Axis:

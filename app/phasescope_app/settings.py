@@ -47,7 +47,7 @@ class Zoom(Setting):
             return None
         try:
             left, right, bottom, top = map(float, value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise self.refusal("four numbers: x_low, x_high, y_low, y_high", value) from None
         for log, low, high in zip(self.log, (left, bottom), (right, top), strict=True):
             least = 1 / AXIS_LIMIT if log else -AXIS_LIMIT

@@ -7,14 +7,13 @@ from collections.abc import Callable, Hashable, Mapping
 from contextvars import ContextVar
 from functools import lru_cache, partial, wraps
 from itertools import count
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from cachetools import LRUCache
 
 from phasescope.simulation.storage.blocks import key_digest
 from phasescope.simulation.task import Key, Record, Task
 
-Value = TypeVar("Value")
 Wanted = frozenset[tuple[str, Hashable]]
 Reads = dict[tuple[Any, ...], Any]
 """What a computation asked of the store: from (stored, method, *arguments) to the answer."""
@@ -27,7 +26,7 @@ _ticks = count(1)
 _ANY = object()  # stands for any value but None
 
 
-class Derived(Generic[Value]):
+class Derived[Value]:
     """A value computed from stored results. It is computed again only when something that it read changes.
 
     `compute` may use other Derived values. Threads that ask at the same time share one computation.
@@ -55,7 +54,7 @@ class Derived(Generic[Value]):
             return self._latest[0]
 
 
-def derived(maxsize: int) -> Callable[[Callable[..., Value]], Any]:
+def derived[Value](maxsize: int) -> Callable[[Callable[..., Value]], Any]:
     """An `lru_cache` for a function that reads stored results."""
 
     def decorate(function: Callable[..., Value]) -> Any:
@@ -139,7 +138,7 @@ class Stored:
             self._cache(self._records, digest, (version, records))
         return records
 
-    def result(self, task: Task, build: Callable[[Any, list[Record]], Value]) -> Value | None:
+    def result[Value](self, task: Task, build: Callable[[Any, list[Record]], Value]) -> Value | None:
         """`build(task, records)` for all the stored seeds of a task, or None if it has none."""
         key = task.key()
         digest = key_digest(key)
@@ -177,7 +176,7 @@ class Stored:
         """A number that changes whenever a key's seeds do. It is 0 for a key without any."""
         return self._ask(Stored._version, digest)
 
-    def _ask(self, method: Callable[..., Value], *arguments: Hashable) -> Value:
+    def _ask[Value](self, method: Callable[..., Value], *arguments: Hashable) -> Value:
         """Answer a question, and note it for the Derived value that is being computed."""
         reads = _reads.get()
         if reads is None or (self, Stored.refresh) not in reads:  # look at the disk once for each chart

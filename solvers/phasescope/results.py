@@ -1,7 +1,9 @@
 """What every result has in common: a short repr, and a view as a table."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +14,10 @@ if TYPE_CHECKING:
 # A call gives Python scalars for one point, and arrays for several. Which it is depends on the values of the
 # arguments, so a type checker is told to accept either use, where a union would accept neither.
 if TYPE_CHECKING:
-    FloatOrArray: TypeAlias = Any
-    IntOrArray: TypeAlias = Any
-    BoolOrArray: TypeAlias = Any
-    TextOrArray: TypeAlias = Any
+    type FloatOrArray = Any
+    type IntOrArray = Any
+    type BoolOrArray = Any
+    type TextOrArray = Any
 else:
     FloatOrArray, IntOrArray = float | np.ndarray, int | np.ndarray
     BoolOrArray, TextOrArray = bool | np.ndarray, str | np.ndarray
@@ -57,7 +59,7 @@ class Result:
         arrays = np.broadcast_arrays(*shown.values())
         return {name: array.flatten() for name, array in zip(shown, arrays, strict=True)}
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """The columns as a pandas table, followed by a column for each setting."""
         import pandas as pd
 

@@ -89,7 +89,7 @@ class Number(Setting):
         try:
             given = np.asarray(values)
             array = given.astype(np.float64, copy=False) if given.dtype.kind in "iufO" else None
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             array = None
         if array is None:
             raise self.refusal(self.limit, values)

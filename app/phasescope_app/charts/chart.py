@@ -32,7 +32,7 @@ class Axis:
     @classmethod
     def around(
         cls, label: str, *values: ArrayLike, log: bool = True, span: float = 1e14, margin: float = 1
-    ) -> "Axis":
+    ) -> Axis:
         """An axis around the finite values. A log axis reaches `span` below the largest of them."""
         data = np.concatenate([np.ravel(each) for each in values]).astype(float)
         data = data[np.isfinite(data) & ((data > 0) | (not log))]
@@ -67,10 +67,10 @@ class Axis:
         """Whether a value lies on the axis; an array gives an array."""
         return (self.low <= values) & (values <= self.high)
 
-    def between(self, low: float, high: float) -> "Axis":
+    def between(self, low: float, high: float) -> Axis:
         return replace(self, low=low, high=high)
 
-    def covering(self, *values: ArrayLike) -> "Axis":
+    def covering(self, *values: ArrayLike) -> Axis:
         """A log axis, widened by whole decades to hold the positive values."""
         data = np.concatenate([[self.low, self.high], *map(np.ravel, values)])
         data = np.clip(data[data > 0], 1 / AXIS_LIMIT, AXIS_LIMIT)
@@ -78,7 +78,7 @@ class Axis:
         high = self.high if data.max() == self.high else float(f"1e{math.ceil(math.log10(data.max()))}")
         return self.between(low, high)
 
-    def admitted(self, setting: Number) -> "Axis":
+    def admitted(self, setting: Number) -> Axis:
         """The part of the axis that lies within a setting's limits."""
         low, high = max(self.low, setting.low), min(self.high, setting.high)
         if low >= high:
@@ -133,7 +133,7 @@ class Mark:
     def visible(self, x: Axis, y: Axis) -> bool:
         return bool(self.inside(x, y).any())
 
-    def key(self) -> "Mark":
+    def key(self) -> Mark:
         """A grey series with no points, which explains this kind of line or marker in the legend."""
         bare = replace(self, error=None) if isinstance(self, Markers) else self
         return replace(bare, x=np.zeros(0), y=np.zeros(0), colour="muted", extra={}, listed=True)
@@ -169,7 +169,7 @@ class Area(Mark):
 
     def visible(self, x: Axis, y: Axis) -> bool:
         """Judged by the box around the outline, since the plot may lie wholly inside the area."""
-        sides = zip((x, y), self.outline(), strict=True)
+        sides = zip((x, y), map(np.asarray, self.outline()), strict=True)
         return all(np.nanmin(side) < axis.high and np.nanmax(side) > axis.low for axis, side in sides)
 
 
@@ -275,12 +275,12 @@ class Chart:
             lost.append(f"{outside:,} marker{'s' * int(outside > 1)}")
         return f"Off the plot: {'; '.join(lost)}." if lost else ""
 
-    def within(self, window: Window | None) -> "Chart":
+    def within(self, window: Window | None) -> Chart:
         if window is None:
             return self
         return replace(self, x=self.x.between(*window[:2]), y=self.y.between(*window[2:]), zoomed=True)
 
-    def with_point(self, x: float, *ys: float, crosshair: bool = False) -> "Chart":
+    def with_point(self, x: float, *ys: float, crosshair: bool = False) -> Chart:
         """The chart with the current point, which waits at the edge if it lies beyond."""
         cursor: list[Line | Markers] = []
         across = self.x.clip(x)

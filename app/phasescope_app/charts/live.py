@@ -297,7 +297,7 @@ def _axis(axis: Axis) -> Any:
 def _one_way(model: Any) -> Any:
     """Keep the browser from sending a model's changes back, or those of its parts.
 
-    Python knows them all. In a notebook, Panel 1.9 would echo each one, late and not always in a valid form.
+    Python knows them all. In a notebook, Panel would echo each one, late and not always in a valid form.
     """
     for each in model.references():
         each.syncable = False

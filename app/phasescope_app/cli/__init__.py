@@ -104,7 +104,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return error.exit_code
         except click.ClickException as error:
             return _fail(error.format_message(), error.exit_code)
-        except (click.Abort, KeyboardInterrupt):
+        except click.Abort, KeyboardInterrupt:
             return _fail("interrupted", 130)
         except BrokenPipeError:  # the reader, such as `head`, has seen enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -156,12 +156,12 @@ def _same(first: Any, second: Any) -> bool:
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         return _same(list(first.items()), list(second.items()))
     if isinstance(first, list | tuple) and isinstance(second, list | tuple):
-        return len(first) == len(second) and all(map(_same, first, second))
+        return len(first) == len(second) and all(map(_same, first, second, strict=True))
     first, second = np.asarray(first), np.asarray(second)
     return np.array_equal(first, second, equal_nan=first.dtype.kind == second.dtype.kind == "f")
 
 
-def _sweep(drawn: Figure, text: str, steps: int) -> "Sweep":
+def _sweep(drawn: Figure, text: str, steps: int) -> Sweep:
     from phasescope_app.export.slider import Sweep
 
     page, scene = drawn.page, drawn.plots[0].alone

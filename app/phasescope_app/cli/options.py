@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -11,8 +11,6 @@ from click.core import ParameterSource
 from phasescope.settings import Choice, Flag, Number, Refusal, Setting
 from phasescope_app.command_line import flag
 from phasescope_app.settings import Several
-
-Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +85,9 @@ def describe(setting: Setting) -> str:
     return f"{setting.help} [{'; '.join(facts)}]" if facts else setting.help
 
 
-def option(setting: Setting, envvar: str | None = None, **more: Any) -> Callable[[Decorated], Decorated]:
+def option[Decorated: Callable[..., Any]](
+    setting: Setting, envvar: str | None = None, **more: Any
+) -> Callable[[Decorated], Decorated]:
     """A decorator that gives a command this setting, checked, as the argument `setting.name`.
 
     The variable `envvar` of the environment stands in for a missing option. `more` goes to `click.option`.
@@ -107,7 +107,9 @@ def option(setting: Setting, envvar: str | None = None, **more: Any) -> Callable
     return click.option(name, setting.name, **common | typed | more)
 
 
-def options(*settings: Setting, prefix: str | None = None) -> Callable[[Decorated], Decorated]:
+def options[Decorated: Callable[..., Any]](
+    *settings: Setting, prefix: str | None = None
+) -> Callable[[Decorated], Decorated]:
     """`option` for several settings. With the prefix "PHASESCOPE", `port` reads PHASESCOPE_PORT."""
 
     def decorate(command: Decorated) -> Decorated:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from phasescope.deep.presets import PRESETS, Preset
 from phasescope.evolution import settings as shallow
@@ -14,8 +14,6 @@ from phasescope_app.cli.options import File, Text
 from phasescope_app.cli.output import tell
 from phasescope_app.cli.sections import Typed
 from phasescope_app.command_line import flag
-
-Result = TypeVar("Result")
 
 SHALLOW_NETWORK = replace(shallow.NETWORK, options={**shallow.NETWORK.options, "both": "Both"})
 NETWORK = replace(
@@ -44,7 +42,7 @@ PRESET = Choice(
 
 
 @dataclass(frozen=True)
-class Paper(Generic[Result]):
+class Paper[Result]:
     """What one paper gives one command: its options, under each title of the help, and their work."""
 
     subject: str
@@ -57,12 +55,12 @@ class Paper(Generic[Result]):
         return ["network", *(name for section in self.sections.values() for name in names(section))]
 
 
-def shallow_paper(settings: Sequence[Setting], work: Callable[[Typed], Result]) -> Paper[Result]:
+def shallow_paper[Result](settings: Sequence[Setting], work: Callable[[Typed], Result]) -> Paper[Result]:
     sections = {"Shallow networks": (NETWORK, *TARGET, *settings)}
     return Paper("the shallow networks", list(SHALLOW_NETWORK.options), sections, work)
 
 
-def deep_paper(
+def deep_paper[Result](
     settings: Sequence[Setting],
     work: Callable[[Typed], Result],
     more: Mapping[str, Sequence[Setting]] | None = None,
@@ -80,7 +78,7 @@ def setting_columns(papers: Sequence[Paper[Any]]) -> list[str]:
     return ["tail_exponent", *(name for paper in papers for name in paper.names)]
 
 
-def work(papers: Sequence[Paper[Result]], typed: Typed) -> Result:
+def work[Result](papers: Sequence[Paper[Result]], typed: Typed) -> Result:
     """The work of the paper that --network names, or that an option selects which the first paper lacks."""
     paper, reason = papers[0], ""
     if "network" in typed:

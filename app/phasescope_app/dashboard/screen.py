@@ -183,7 +183,7 @@ class Screen:
         if self._loop is None:
             show()
         elif not self._loop.is_closed():
-            # Bokeh 3.9 has one current document for all threads, so only the event loop may touch any.
+            # Only the event loop touches a document, as Panel's changes to one are not atomic.
             self._loop.call_soon_threadsafe(show)
         if self._document is not None:
             # Frames that queued for the event loop would grow stale, and leave it no turn for the pings that

@@ -23,7 +23,7 @@ MAX_TOTAL = 4 * MAX_BYTES
 _ROWS, _COLUMNS = 4, 8  # of the preview
 
 _lock = threading.Lock()
-_held: "WeakSet[File]" = WeakSet()  # a notebook may drop a dashboard without closing it
+_held: WeakSet[File] = WeakSet()  # a notebook may drop a dashboard without closing it
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class Plot:
     scenes: Sequence[tuple[str, Scene]] = ()
 
     @classmethod
-    def of(cls, view: View, scene: Scene, title: str = "") -> "Plot":
+    def of(cls, view: View, scene: Scene, title: str = "") -> Plot:
         return cls(view, scene, view.chart(scene), title or view.title)
 
     @property

@@ -53,7 +53,7 @@ class Sweep:
     start: int = 0
 
     @classmethod
-    def along(cls, track: Slider, own: Any, steps: int) -> "Sweep":
+    def along(cls, track: Slider, own: Any, steps: int) -> Sweep:
         """Even steps along a slider of the page. It opens at the setting's `own` value, which is added."""
         found = {own, *(track.setting.check(track.value(at)) for at in np.linspace(0, 1, steps))}
         values = sorted(found, key=lambda value: (value == track.top, not isinstance(value, str), value))

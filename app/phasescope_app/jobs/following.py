@@ -42,7 +42,7 @@ class BackgroundJob(Job):
 class Follower:
     """One page's background job. `notify` is called from any thread when it has a new result."""
 
-    def __init__(self, queue: "JobQueue", notify: Callable[[], object]) -> None:
+    def __init__(self, queue: JobQueue, notify: Callable[[], object]) -> None:
         self._queue, self._notify = queue, notify
         self._job: BackgroundJob | None = None
 

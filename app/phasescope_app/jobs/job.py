@@ -53,7 +53,7 @@ class Job:
         *,
         store: Store | PrivateStore,
         saver: Saver,
-        scheduler: "Scheduler[Job]",
+        scheduler: Scheduler[Job],
         limits: Limits,
     ) -> None:
         self.id = next(_ids)

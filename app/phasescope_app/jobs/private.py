@@ -7,7 +7,7 @@ from typing import Any
 from phasescope.simulation.storage.blocks import key_digest
 from phasescope.simulation.store import StoreError
 from phasescope.simulation.task import Key, Record, Task
-from phasescope_app.stored import Source, Stored, Value, size_of
+from phasescope_app.stored import Source, Stored, size_of
 
 MAX_BYTES = 50e6
 
@@ -94,7 +94,7 @@ class PrivateStored(Stored):
             {*self._shared.values_of(name, kind, **wanted), *super().values_of(name, kind, **wanted)}
         )
 
-    def result(self, task: Task, build: Callable[[Any, list[Record]], Value]) -> Value | None:
+    def result[Value](self, task: Task, build: Callable[[Any, list[Record]], Value]) -> Value | None:
         return super().result(task, build) if is_private(task) else self._shared.result(task, build)
 
     def preview(self, key: Key) -> Record | None:

@@ -64,7 +64,7 @@ class Simulations:
         if self._visitor.jobs:
             self._notify()
 
-    def estimate(self, experiment: "Experiment", scene: "Scene") -> str:
+    def estimate(self, experiment: Experiment, scene: Scene) -> str:
         """How long an experiment's missing seeds would take on one core."""
         try:
             plan = experiment.plan(scene)
@@ -78,7 +78,7 @@ class Simulations:
             return "too large"
         return f"about {duration(max(seconds, 1))}" if seconds else DONE
 
-    def start(self, experiment: "Experiment", scene: "Scene") -> None:
+    def start(self, experiment: Experiment, scene: Scene) -> None:
         """Queue an experiment, or raise a Refusal. Asking again for runs that are under way does nothing."""
         plan = experiment.plan(scene)
         with self._lock:
@@ -95,7 +95,7 @@ class Simulations:
             if job not in visitor.jobs:
                 visitor.jobs = [*(other for other in visitor.jobs if other.active), job]
 
-    def follow(self, page: "Page", scene: "Scene", at_rest: bool) -> None:
+    def follow(self, page: Page, scene: Scene, at_rest: bool) -> None:
         """Train near a scene that has come to rest, and stop as soon as it moves."""
         self._queue.give_way(not at_rest)
         if not self._queue.follows or (scene.values, scene.files) == self._followed:

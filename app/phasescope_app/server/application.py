@@ -7,7 +7,7 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from bokeh.application.handlers import FunctionHandler
 from bokeh.server.auth_provider import NullAuth
@@ -101,7 +101,7 @@ async def running(site: Site, options: Options, sockets: list[socket.socket]) ->
         yield
     finally:
         for connection in list(application._clients):
-            connection._socket.close(1001, "the server is stopping")
+            cast(handlers.Socket, connection._socket).close(1001, "the server is stopping")
         server.stop()
         await http.close_all_connections()
         site.queue.shutdown()

@@ -1,12 +1,10 @@
 """The answers to HTTP requests. Errors are a line of plain words, and never a traceback."""
 
-import asyncio
 import logging
 from http.client import responses
 from typing import Any
 from urllib.parse import urlsplit
 
-from panel.io.document import dispatch_tornado
 from panel.io.server import DocHandler, WSHandler
 from tornado.web import HTTPError, RequestHandler
 from tornado.websocket import WebSocketHandler
@@ -128,14 +126,6 @@ class Socket(Plain, WSHandler):
     def open(self, *arguments: str, **keywords: str) -> None:
         self.set_nodelay(True)  # a message goes in three parts, and TCP would hold the later ones for 40 ms
         super().open(*arguments, **keywords)
-
-    async def send_message(self, message: Any) -> None:
-        """Write all the parts at once, so that Bokeh's replies need no lock.
-
-        Panel 1.9 puts a frame aside while that lock is held, and may then not send it until the next one.
-        """
-        assert self.connection
-        await asyncio.gather(*dispatch_tornado(self.connection, msg=message), return_exceptions=True)
 
     def on_close(self) -> None:
         # A page that loses its connection reloads, so nobody will come back for its session.

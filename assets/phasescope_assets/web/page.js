@@ -3,7 +3,6 @@
 const LONG_LINK = 2000 // a longer one goes after "#", which is never sent, because proxies refuse long requests
 const CHUNK = 1 << 18
 const SWEEP_MILLISECONDS = 12000
-const REMINDER_MILLISECONDS = 3000
 const ZOOM_MILLISECONDS = 200 // the wheel must rest this long before the chart is solved again
 
 // One request is in flight at a time, and later moves are merged, so that the latest value wins.
@@ -48,15 +47,7 @@ class Gate {
     const draft = this.held || this.inFlight || events.some(({kind}) => kind == "slide")
     if (events.some(({kind}) => kind != "hover")) this.unsettled = draft
     this.waiting.clear()
-    this.ask({events, draft, held: this.held})
-  }
-
-  // Under `panel serve`, Panel 1.9 can hold an answer back until the next one, so a long wait asks again.
-  ask(request) {
-    this.post({count: ++this.requests, ...request})
-    clearTimeout(this.reminder)
-    const remind = () => this.inFlight && this.ask({...request, events: [{kind: "refresh"}]})
-    this.reminder = setTimeout(remind, REMINDER_MILLISECONDS)
+    this.post({count: ++this.requests, events, draft, held: this.held})
   }
 }
 

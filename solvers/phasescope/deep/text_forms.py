@@ -88,7 +88,7 @@ class WeightedValues(Setting):
             return self.parse(value)
         try:
             given_values, given_weights = value
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise self.refusal("a pair (values, weights)", value) from None
         values, weights = self.values.check_array(given_values), self.weights.check_array(given_weights)
         if values.ndim != 1 or values.shape != weights.shape:

@@ -1,12 +1,14 @@
 """The target's spectrum, with whatever is computed from its values alone."""
 
+from __future__ import annotations
+
 import hashlib
 import math
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
 
 LARGEST_VALUE = (1e-12, 1e12)
 
-Built = TypeVar("Built")
 _CACHE_LOCK = threading.Lock()
 
 
@@ -39,11 +40,11 @@ class OwnValues:
         return self.values.size
 
     @classmethod
-    def of(cls, values: ArrayLike) -> "OwnValues":
+    def of(cls, values: ArrayLike) -> OwnValues:
         try:
             array = np.asarray(as_written(values))
             numbers = array.astype(np.float64) if array.dtype.kind in "iuO" else array
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             numbers = None
         if numbers is None or numbers.ndim != 1 or numbers.dtype.kind not in "fc":
             raise Refusal(f"values must be a one-dimensional list of numbers; got {quote(values)}")
@@ -118,13 +119,13 @@ class Target:
 
         return build_blocks(self.values, self.gamma)
 
-    def workspace(self) -> "Workspace":
+    def workspace(self) -> Workspace:
         """What a kernel needs for one call on this target."""
         from phasescope.numerics.nodes import workspace
 
         return workspace(self.values, self._blocks, self.power)
 
-    def cached(self, key: Hashable, build: Callable[[], Built]) -> Built:
+    def cached[Built](self, key: Hashable, build: Callable[[], Built]) -> Built:
         """`build()`, cached for as long as this target is in use. It is for tables and landmarks."""
         with _CACHE_LOCK:
             if key in self._cache:

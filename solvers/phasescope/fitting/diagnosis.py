@@ -175,7 +175,7 @@ def _learned(model: Network, weights: ArrayLike, width: int | None) -> tuple[Flo
     try:
         array = np.asarray(weights)
         array = array.astype(np.float64) if array.dtype.kind in "iufOV" else array
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.array("")
     if array.dtype.kind not in "fc" or array.ndim not in (1, 2) or not array.size:
         raise Refusal(f"weights must be a matrix of numbers, or its eigenvalues; got {quote(weights)}")

@@ -100,7 +100,7 @@ class Likelihood:
         masses = (self.ranks + 0.5) / target.d
         return self.network.require("spectrum").quantiles(target, delta, masses) @ self._averages
 
-    def sampled_at(self, gamma: float, delta: float, rng: np.random.Generator) -> "Likelihood":
+    def sampled_at(self, gamma: float, delta: float, rng: np.random.Generator) -> Likelihood:
         """The likelihood with the scatter of matrices that are sampled at these settings."""
         target, draw = Target(self.values.size, gamma, False), self.network.require("diagnosis").noisy_values
         noisy = np.array([draw(target.values, delta, rng)[self.ranks] for _ in range(self.matrices)])
@@ -127,7 +127,7 @@ class Likelihood:
         gamma, delta = np.exp(points.T[:, :, None])
         targets = [Target(self.values.size, each, False) for each in gamma.ravel().tolist()]
         bias, whiten, spread = self._scatter
-        expected = np.array(list(map(self._typical, targets, delta.ravel()))) + delta * bias
+        expected = np.array(list(map(self._typical, targets, delta.ravel(), strict=True))) + delta * bias
 
         # Least squares for (1/A, b) in  values/A + b = expected,  then pairs from the Gaussian around it.
         measured = (self.values[self.ranks] @ self._averages)[:-1]

@@ -32,7 +32,7 @@ class PythonDenoiser:
             result = self._network.denoiser(self._values, np.float64(delta), np.float64(cutoff))
         try:
             risk, freedom = map(float, result)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             risk = freedom = math.nan
         if not math.isfinite(risk + freedom):
             raise Refusal(

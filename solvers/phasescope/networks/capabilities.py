@@ -1,5 +1,7 @@
 """The interface of each capability. A built-in network has a module of that name in its folder."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
@@ -104,14 +106,14 @@ class Minimum:
 
 
 class Trainer(Protocol):
-    def train(self, task: "Training", seed: int) -> Minimum: ...
+    def train(self, task: Training, seed: int) -> Minimum: ...
 
-    def data(self, task: "Training", seed: int) -> tuple[Floats, Floats]:
+    def data(self, task: Training, seed: int) -> tuple[Floats, Floats]:
         """The inputs and labels that this seed is trained on."""
 
-    def cost(self, task: "Training") -> Cost: ...
+    def cost(self, task: Training) -> Cost: ...
 
-    def unique(self, task: "Training", values: Floats) -> NDArray[np.bool_]:
+    def unique(self, task: Training, values: Floats) -> NDArray[np.bool_]:
         """For each row of learned values, whether the minimum is a single point."""
 
 
@@ -160,13 +162,13 @@ class Effort:
 
 
 class Dynamics(Protocol):
-    def landscape(self, task: "Descent", seed: int, rng: np.random.Generator) -> Landscape:
+    def landscape(self, task: Descent, seed: int, rng: np.random.Generator) -> Landscape:
         """On the data that the trainer draws for this seed. `rng` is for the start."""
 
-    def rows(self, task: "Descent") -> int:
+    def rows(self, task: Descent) -> int:
         """The number of rows of the weights."""
 
-    def effort(self, task: "Descent") -> Effort: ...
+    def effort(self, task: Descent) -> Effort: ...
 
     def endless(
         self, values: Floats, times: Floats, init: float, cutoff: float

@@ -1,5 +1,7 @@
 """A user's measured risks against the number of samples."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -49,11 +51,11 @@ class Points:
     intercept: float
     _sentence: tuple[str, str] = ("", "")  # up to the column of n, and after it
 
-    def n_eff(self, problem: "Problem") -> Floats:
+    def n_eff(self, problem: Problem) -> Floats:
         """The points' places on the axis of n_eff."""
         return self.n / problem.samples(1) if self.axis == "n" else self.n
 
-    def describe(self, problem: "Problem | None" = None) -> str:
+    def describe(self, problem: Problem | None = None) -> str:
         """A sentence that says what was read and, given a problem, how n became n_eff."""
         divided = self.axis == "n" and problem is not None and problem.samples(1) != 1
         return (", divided by d" if divided else "" if self.axis else ", taken as n_eff").join(self._sentence)

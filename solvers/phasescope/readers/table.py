@@ -48,7 +48,7 @@ class Table:
         """The first rows, as text."""
         return self.frame.head(rows).astype(object).map(str).to_numpy().tolist()
 
-    def transposed(self) -> "Table":
+    def transposed(self) -> Table:
         """The table whose columns are these rows. The first column names them if it holds row names."""
         labelled = not NUMBER.fullmatch(str(self.frame.iat[0, 0])) or self.has_row_names
         frame = self.frame.set_index(self.frame.columns[0]) if labelled else self.frame.reset_index(drop=True)

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from phasescope.simulation.executors.batch import Batch, Executor, Outcome
 from phasescope.simulation.task import Key, Record
@@ -26,10 +26,7 @@ class Job(Protocol):
     def fail(self, batch: Batch, error: Exception) -> None: ...
 
 
-AnyJob = TypeVar("AnyJob", bound=Job)
-
-
-class Scheduler(Generic[AnyJob]):
+class Scheduler[AnyJob: Job]:
     """Owners take turns batch by batch, and a seed never runs twice at the same time.
 
     One thread calls `step`; any thread may add and remove jobs. `lock` guards `jobs` and `running`.

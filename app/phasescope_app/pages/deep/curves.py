@@ -93,7 +93,7 @@ def _with_cursor(scene: Scene, draw: Callable[[Scene], Chart], height: Callable[
     return replace(chart, cursor=cursor(scene, chart, scene.alpha, height))
 
 
-def _curve(scene: Scene, method: str) -> "deep.Prediction":
+def _curve(scene: Scene, method: str) -> deep.Prediction:
     width_ratio = scene.width_ratio if scene.task == "regression" else 1.0
     return _solve(model(scene), method, scene.axis, scene.weight_decay, width_ratio)
 
@@ -101,7 +101,7 @@ def _curve(scene: Scene, method: str) -> "deep.Prediction":
 @cached(128)
 def _solve(
     chosen: Model, method: str, axis: Axis, weight_decay: float | str, width_ratio: float
-) -> "deep.Prediction":
+) -> deep.Prediction:
     """The methods of a scene share one grid. It is fine near 0, and around the peaks at n = d and n = k."""
     low, high = np.clip([axis.low, axis.high], ALPHA.low, ALPHA.high)
     even = low + (high - low) * np.linspace(0, 1, chosen.points(_POINTS, 30)) ** (1 if low else 1.5)
@@ -110,7 +110,7 @@ def _solve(
     return chosen.predict(method, alpha, weight_decay, width_ratio)
 
 
-def _curves(scene: Scene) -> tuple[dict[str, "deep.Prediction"], list[str]]:
+def _curves(scene: Scene) -> tuple[dict[str, deep.Prediction], list[str]]:
     """The curve of each method that has one, and why the others have none."""
     model(scene)  # a refused teacher is no single method's failure
     curves, notes = {}, []
@@ -158,7 +158,7 @@ def simulated_points(method: str, estimates: list[runs.Estimate]) -> Markers:
     return STYLES[method].simulated(np.array(places), np.array(means), np.array(errors), trials=trials)
 
 
-def _gap(curve: "deep.Prediction", bayes: "deep.Prediction") -> Floats:
+def _gap(curve: deep.Prediction, bayes: deep.Prediction) -> Floats:
     gap = curve.error - bayes.error
     return np.where(gap > _ROUNDING * bayes.error, gap, 0.0)
 

@@ -76,7 +76,7 @@ class Model(NamedTuple):
 
     def predict(
         self, method: str, alpha: ArrayLike, weight_decay: ArrayLike | str, width_ratio: ArrayLike
-    ) -> "deep.Prediction":
+    ) -> deep.Prediction:
         weight_decay = OPTIMAL if method in BAYES_METHODS else weight_decay
         width = width_ratio if method == "random_features" else None
         return deep.error(self.teacher, method, alpha, weight_decay, self.features, width)
@@ -107,7 +107,7 @@ def _model(values: tuple[tuple[str, Any], ...]) -> Model:
     return Model(*deep.build(dict(values)))
 
 
-def at_point(scene: Scene, method: str, **changes: Any) -> "deep.Prediction":
+def at_point(scene: Scene, method: str, **changes: Any) -> deep.Prediction:
     """A method at the current point, with any changes to alpha, weight_decay and width_ratio."""
     moved = scene.but(**changes)
     return model(scene).predict(method, moved.alpha, moved.weight_decay, moved.width_ratio)

@@ -61,7 +61,7 @@ def read(scene: Scene, x: float, y: float) -> str:
 
 
 @cached_by_scene(without=("weight_decay", "axis"))
-def _optima(scene: Scene) -> dict[str, "deep.Prediction"]:
+def _optima(scene: Scene) -> dict[str, deep.Prediction]:
     model(scene)  # a refused teacher is no single method's failure
     optima = {}
     for method in deep.METHODS[scene.task][1:]:
@@ -143,7 +143,7 @@ def _chart(scene: Scene) -> Chart:
     return Chart(x, y, marks, note=" ".join(notes).strip())
 
 
-def _diamond(method: str, best: "deep.Prediction") -> Markers:
+def _diamond(method: str, best: deep.Prediction) -> Markers:
     style = STYLES[method]
     name = f"{style.name}, best λ"
     return Markers(

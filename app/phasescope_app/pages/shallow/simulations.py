@@ -52,7 +52,7 @@ class Style:
         style: dict[str, Any] = {"marker": self.marker, "size": size, "fill": "paper"}
         return Markers(x, y, self.colour, self.name, error, extra=extra, settings=self.settings, **style)
 
-    def of(self, run: Run) -> "Style":
+    def of(self, run: Run) -> Style:
         """A run whose minimum is not unique is a series apart, since its risk depends on the trainer."""
         return (
             self

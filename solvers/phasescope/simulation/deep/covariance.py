@@ -53,7 +53,7 @@ class EquivalenceTask:
         return {"kind": "deep_equivalence", "recipe": 1, **teacher_key(self.teacher), **sizes}
 
     @classmethod
-    def from_key(cls, key: Key) -> "EquivalenceTask":
+    def from_key(cls, key: Key) -> EquivalenceTask:
         """The task that has this key."""
         return cls(teacher_from(key), key["d"], key["inputs"])
 
@@ -155,7 +155,7 @@ class Equivalence(Result):
     task: EquivalenceTask = field(repr=False)
 
     @classmethod
-    def from_records(cls, task: EquivalenceTask, records: Records) -> "Equivalence":
+    def from_records(cls, task: EquivalenceTask, records: Records) -> Equivalence:
         """The result of whichever seeds `records` holds."""
         seeds, data = stack(records, task.layout())
         mean = {name: values.mean(axis=0, dtype=np.float64) for name, values in data.items()}

@@ -90,7 +90,7 @@ class CurveTask:
         return key
 
     @classmethod
-    def from_key(cls, key: Key) -> "CurveTask":
+    def from_key(cls, key: Key) -> CurveTask:
         """The task that has this key."""
 
         def numbers(name: str, otherwise: Any) -> Any:

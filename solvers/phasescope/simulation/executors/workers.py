@@ -98,10 +98,10 @@ class Workers:
         while self._idle:
             self._idle.pop().kill()
 
-    def _receive(self, batch: Batch, worker: "_Worker") -> Outcome | None:
+    def _receive(self, batch: Batch, worker: _Worker) -> Outcome | None:
         try:
             outcome = worker.receive()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.stop(batch)
             if worker.attempt < self._attempts:
                 self.start(batch, worker.attempt + 1)
@@ -119,7 +119,7 @@ class Workers:
             self._idle.append(self._busy.pop(batch))
         return outcome
 
-    def _watch(self, batch: Batch, worker: "_Worker") -> OverMemory | None:
+    def _watch(self, batch: Batch, worker: _Worker) -> OverMemory | None:
         if self._max_bytes == math.inf or worker.memory() <= self._max_bytes:
             return None
         self.stop(batch)

@@ -86,7 +86,7 @@ class Archive:
         try:
             index = json.loads(text)
             version, keys = index["format"], index.get("keys")
-        except (ValueError, TypeError, KeyError, RecursionError):
+        except ValueError, TypeError, KeyError, RecursionError:
             version = keys = None
         if type(version) is int and version > blocks.FORMAT:
             raise ValueError(blocks.newer_format(version))

@@ -185,7 +185,7 @@ def _parse(block: Block, data: bytes) -> tuple[Key, list[tuple[int, Record]]]:
             raise ValueError("filed under another name")
         body = np.frombuffer(data, np.uint8)[end + 1 : -4]
         return header["key"], _decode(header["groups"], body, len(block.seeds))
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+    except ValueError, TypeError, LookupError, OverflowError, RecursionError:
         raise ValueError(f"{DAMAGED} (the header does not match the contents)") from None
 
 

@@ -144,7 +144,7 @@ def _values(task: Descent, run: ps.Trajectory | None, named: bool) -> Chart:
     # The theory is an average over targets, so it does not belong beside a target that was drawn at random.
     if run is None or not _drawn_target(run):
         add(_endless_name(task), endless.time, endless.leading(len(_COLOURS)), "dashed", 1)
-    top = max(np.max(mark.y, initial=1e-60) for mark in marks)
+    top = max(np.asarray(mark.y).max(initial=1e-60) for mark in marks)
     y = Axis(task.problem.model.value_label, -0.03 * top, 1.06 * top, log=False, column="value")
     return _chart(task, x, y, marks, named, f"The {len(_COLOURS)} largest." if run else _NO_RUN)
 

@@ -86,5 +86,5 @@ def draw(scene: Scene) -> Chart:
         marks.append(Line(ranks[fitted], fit.fitted[fitted], "red", "Closest model (rejected)", "dotted"))
     zeros = int(np.count_nonzero(~alive))
     note = f"{zeros:,} of the {values.size:,} eigenvalues are zero, or nearly so. " * bool(zeros)
-    y = Axis.around(label, values[alive], *(np.max(mark.y, initial=0) for mark in marks))
+    y = Axis.around(label, values[alive], *(np.asarray(mark.y).max(initial=0) for mark in marks))
     return Chart(Axis("Rank", 0.85, 1.15 * values.size), y, tuple(marks), note=(note + advice(fit)).strip())
