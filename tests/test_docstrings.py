@@ -38,7 +38,7 @@ def test_an_editor_can_show_the_signature_of_every_public_call():
     calls = [member for member in members if inspect.isfunction(member)]
     for kind in filter(inspect.isclass, members):
         calls += [method for _, method in inspect.getmembers(kind, inspect.isfunction)]
-    assert ps.Points.describe in calls
+    assert ps.Solution.to_frame in calls
     assert phasescope_app.plot in calls
     for call in calls:
         assert str(inspect.signature(call)).startswith("(")

@@ -46,7 +46,7 @@ def test_kernel_ridge_even_when_indefinite(data):
 def test_logistic(data, n, penalty):
     design, labels = data[0][:n], np.sign(data[1][:n])
     weights, converged = learners.fit_logistic(design, labels, penalty, np.zeros(30))
-    peer = LogisticRegression(C=1 / penalty, fit_intercept=False, solver="newton-cholesky", tol=1e-13)
+    peer = LogisticRegression(alpha=penalty, fit_intercept=False, solver="newton-cholesky", tol=1e-13)
     assert converged
     np.testing.assert_allclose(weights, peer.fit(design, labels).coef_[0], rtol=1e-5)
 

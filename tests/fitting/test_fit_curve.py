@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import phasescope as ps
+from phasescope.fitting.posterior import explore
 
 N_EFF = np.geomspace(30, 3000, 9)
 
@@ -49,6 +50,18 @@ def test_a_trained_curve_predicts_the_risk_on_ten_times_the_data():
     assert "count less" in fit.caveat
     assert low < run.risk[-1] < high
     assert fit.predict([[1000]]) == pytest.approx(run.risk[-1:, None], rel=0.1)
+
+
+def test_starts_in_one_valley_cost_the_sampler_nothing():
+    def draws(copies):
+        def weigh(points):
+            return -(points[:, 0] ** 2) / 2, points
+
+        starts, box = [(np.zeros(1), np.array([[0.01]]))] * copies, np.array([[-10.0], [10.0]])
+        return explore(weigh, box, starts, (7, 10), 150, np.random.default_rng(0), 2000)
+
+    np.testing.assert_array_equal(draws(6), draws(1))
+    assert np.quantile(draws(6), [0.05, 0.95]) == pytest.approx([-1.645, 1.645], abs=0.15)
 
 
 def test_error_bars_weigh_the_points_and_set_the_intervals():

@@ -16,7 +16,7 @@ from phasescope.evolution.problem import Problem
 from phasescope.evolution.settings import N_EFF, NOISE, RISK, TUNABLE_DECAY, WEIGHT_DECAY
 from phasescope.evolution.tuning import least_risks
 from phasescope.fitting.fit import ENDS, GAMMAS, REJECT_BELOW, UNITS, Fit
-from phasescope.fitting.posterior import explore
+from phasescope.fitting.posterior import DRAWS, explore
 from phasescope.networks import Network
 from phasescope.results import FloatOrArray, plain
 from phasescope.settings import Flag, Floats, Number, Refusal
@@ -37,6 +37,7 @@ NOISE_FLOOR = Flag(
 )
 MOST_POINTS = 500
 _ERROR = replace(RISK, name="error", above=False)
+_THINNING = 10  # the band needs a curve for each draw, so it takes one in this many
 
 # Relative errors of a point.
 _THEORY = 0.01  # of the theory itself
@@ -181,7 +182,7 @@ def fit_curve(
     def weigh(points: Floats) -> tuple[Floats, Floats]:
         return np.array([-np.sum(residuals(point) ** 2) / (2 * excess) for point in points]), points
 
-    others = explore(weigh, box, starts, (7, 10), 300 // best.x.size, rng)
+    others = explore(weigh, box, starts, (7, 10), 300 // best.x.size, rng, _THINNING * DRAWS)
     # Where many settings fit equally well, one in their middle extrapolates better than one at an edge.
     middle = descend(np.median(others, axis=0))
     best = middle if middle.cost < best.cost + 0.01 else best
@@ -203,7 +204,7 @@ def fit_curve(
         misfit=math.sqrt(np.mean(misses**2)),
         _curve=curve,
         _best=best.x,
-        _others=others,
+        _others=others[::_THINNING],
     )
 
 

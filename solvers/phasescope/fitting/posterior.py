@@ -24,15 +24,16 @@ def explore(
     rounds: tuple[int, int],
     size: int,
     rng: np.random.Generator,
+    draws: int = DRAWS,
 ) -> Floats:
-    """`DRAWS` rows, each as likely as the others.
+    """`draws` rows, each as likely as the others.
 
     `weigh` takes points, one to a row, and returns the log density of each and a row to record for it. The
     density is zero outside `box`, whose two rows are its corners. The first rounds draw `size` points from
     each of `starts`, and each later one draws them around the heaviest points so far. `rounds` holds the
     usual number, and the most, which is spent only while few points count.
     """
-    proposals, batches = list(starts), []
+    proposals, batches = _distinct(starts), []
     for turn in range(rounds[1]):
         centre, covariance = proposals[turn]
         steps = rng.standard_normal((size, centre.size)) @ np.linalg.cholesky(covariance).T
@@ -47,7 +48,16 @@ def explore(
         if turn + 1 == len(proposals):
             spread = np.cov(points.T, aweights=weights, ddof=0) + np.diag(1e-10 * np.ptp(box, axis=0)) ** 2
             proposals.append((weights @ points, spread))
-    return rows[np.searchsorted(np.cumsum(weights), (np.arange(DRAWS) + 0.5) / DRAWS)]
+    return rows[np.searchsorted(np.cumsum(weights), (np.arange(draws) + 0.5) / draws)]
+
+
+def _distinct(starts: Sequence[Proposal]) -> list[Proposal]:
+    """Without those that lie within a standard deviation of an earlier one, and would only waste a round."""
+    kept: list[Proposal] = []
+    for centre, covariance in starts:
+        if all((centre - other) @ np.linalg.solve(spread, centre - other) > 1 for other, spread in kept):
+            kept.append((centre, covariance))
+    return kept
 
 
 def _log_density(points: Floats, centre: Floats, covariance: Floats) -> Floats:
