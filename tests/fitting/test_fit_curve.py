@@ -53,15 +53,16 @@ def test_a_trained_curve_predicts_the_risk_on_ten_times_the_data():
 
 
 def test_starts_in_one_valley_cost_the_sampler_nothing():
-    def draws(copies):
+    def draws(copies, seed=0):
         def weigh(points):
             return -(points[:, 0] ** 2) / 2, points
 
         starts, box = [(np.zeros(1), np.array([[0.01]]))] * copies, np.array([[-10.0], [10.0]])
-        return explore(weigh, box, starts, (7, 10), 150, np.random.default_rng(0), 2000)
+        return explore(weigh, box, starts, (7, 10), 150, np.random.default_rng(seed), 2000)
 
     np.testing.assert_array_equal(draws(6), draws(1))
-    assert np.quantile(draws(6), [0.05, 0.95]) == pytest.approx([-1.645, 1.645], abs=0.15)
+    ends = [np.quantile(draws(6, seed), [0.05, 0.95]) for seed in range(30)]
+    assert np.mean(ends, axis=0) == pytest.approx([-1.645, 1.645], abs=0.05)
 
 
 def test_error_bars_weigh_the_points_and_set_the_intervals():
