@@ -66,7 +66,7 @@ async def look(url):
 
 
 def browse(url):
-    """The image has a newer Panel and Bokeh than the tests, so their scripts are tried here."""
+    """The image pins its own Panel and Bokeh, so their scripts are tried here."""
     with sync_playwright() as playwright:
         visitor = Visitor(playwright.chromium.launch(executable_path=find_chromium()), url).open()
         before = visitor.series("risk_samples", "Quadratic network")

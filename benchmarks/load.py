@@ -63,7 +63,9 @@ def cpu_seconds(server):
 
 
 def megabytes(server):
-    return sum(process.memory_info().rss for process in family(server)) / 1e6
+    """The libraries that the workers share with the server count once."""
+    main, *workers = family(server)
+    return (main.memory_info().rss + sum(worker.memory_full_info().uss for worker in workers)) / 1e6
 
 
 async def drag(client, name, start, end):

@@ -87,7 +87,9 @@ def density(scene: Scene) -> Chart:
     gutter = whole.between(whole.at(-_GUTTER / (1 - _GUTTER)), whole.low)
     x = scene.x_axis(whole.between(gutter.low, whole.high))
     values = x.between(min(max(x.low, whole.low), x.at(0.999)), x.high)
-    x = replace(x, named=((gutter.at(0.5), "0"), *ticks(values).items()))
+    zero = gutter.at(0.5)
+    clear = {at: text for at, text in ticks(values).items() if np.ptp(x.fractions([zero, at])) > _GUTTER}
+    x = replace(x, named=((zero, "0"), *clear.items()))
     y = scene.y_axis(Axis("Values per decade", 0.3, 12.0 * d))
     floor = y.at(_RUG)
     marks: list[Mark | Label] = [
