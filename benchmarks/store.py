@@ -28,6 +28,7 @@ from wire import Client, request
 PROBLEM = ps.Problem("diagonal", d=100)
 LINK = "network=diagonal&weight_decay=1"
 POINTS, SEEDS_PER_POINT = 20, 250  # one curve is the largest job that a server allows
+LONG_JOB = 50_000  # seeds, so that the job outlasts the frames that are timed beside it
 CLASS = 30
 RNG = np.random.default_rng(0)
 UNSEEN = (round(50 + step / 64, 6) for step in itertools.count(1))  # values of n_eff that no cache holds
@@ -121,9 +122,7 @@ async def served(server, stored):
     visitors = [await Client.open(server.url, LINK) for _ in range(CLASS)]
     idle = await frames(visitors[0])
     for where, weight_decay in ("another curve", 0.5), ("the curve in view", 1):
-        link = (
-            f"network=diagonal&weight_decay={weight_decay}&n_eff=10001&seeds=5000"  # the largest job allowed
-        )
+        link = f"network=diagonal&weight_decay={weight_decay}&n_eff=10001&seeds={LONG_JOB}"
         runner = await Client.open(server.url, link)
         await runner.simulate()
         await runner.wait_for_job(lambda job: job["fraction"] > 0)
@@ -152,7 +151,7 @@ def main():
         alone(Path(folder))
     for seeds in POINTS * SEEDS_PER_POINT, options.seeds:
         with tempfile.TemporaryDirectory() as folder:
-            server = Server(folder, "--job-seconds", "100000", "--follow-seconds", "0")
+            server = Server(folder, "--job-seconds=100000", f"--job-runs={LONG_JOB}", "--follow-seconds=0")
             fill(server.cache, seeds, options.unmerged)
             start = time.perf_counter()
             with server:
