@@ -7,7 +7,7 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from bokeh.application.handlers import FunctionHandler
 from bokeh.server.auth_provider import NullAuth
@@ -88,6 +88,7 @@ async def running(site: Site, options: Options, sockets: list[socket.socket]) ->
         compress_response=True,
         log_function=lambda handler: None,  # links are the visitors' own business; faults log themselves
         options=options,
+        websockets=set(),  # those that are open
     )
     # These come before Bokeh's and Panel's own routes, and match everything, so those are never reached.
     routes = _routes(application, options, Health(site))
@@ -100,8 +101,8 @@ async def running(site: Site, options: Options, sockets: list[socket.socket]) ->
     try:
         yield
     finally:
-        for connection in list(application._clients):
-            cast(handlers.Socket, connection._socket).close(1001, "the server is stopping")
+        for websocket in list(application.settings["websockets"]):
+            websocket.close(1001, "the server is stopping")
         server.stop()
         await http.close_all_connections()
         site.queue.shutdown()

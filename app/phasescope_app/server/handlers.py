@@ -125,9 +125,11 @@ class Socket(Plain, WSHandler):
 
     def open(self, *arguments: str, **keywords: str) -> None:
         self.set_nodelay(True)  # a message goes in three parts, and TCP would hold the later ones for 40 ms
+        self.settings["websockets"].add(self)
         super().open(*arguments, **keywords)
 
     def on_close(self) -> None:
+        self.settings["websockets"].discard(self)
         # A page that loses its connection reloads, so nobody will come back for its session.
         if self.connection is not None:
             self.connection.session.request_expiration()
