@@ -211,3 +211,18 @@ def test_workers_die_with_a_killed_server(log):
         server.send_signal(signal.SIGKILL)
         server.wait()
     wait_for(lambda: gone(runs(log)[0][2]), seconds=10)
+
+
+def test_a_program_that_ends_cancels_its_jobs_and_reports_no_failure(log):
+    # The first hook runs last, and gives the queue a second to notice what has become of its worker.
+    code = (
+        "import atexit, time; atexit.register(lambda: time.sleep(1) or print(job.state))\n"
+        "from toy_tasks import *; from phasescope_app import jobs; jobs.queue._NICE = 0\n"
+        f"task = Toy(log=Path({str(log)!r}), fault='hang')\n"
+        "job = jobs.JobQueue(jobs.queue.Store()).submit('a', [task], 1, lambda: None)\n"
+        "wait_for(lambda: runs(task.log))"
+    )
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    program = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+    assert (program.returncode, program.stdout, program.stderr) == (0, "cancelled\n", "")
+    assert gone(runs(log)[0][2])

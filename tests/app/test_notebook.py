@@ -58,6 +58,19 @@ def test_bad_calls_name_the_cause(call, cause):
         call()
 
 
+def test_a_program_ends_quietly_although_its_page_has_news():
+    # Python closes its thread pools before it runs these hooks.
+    code = (
+        "import atexit, panel, phasescope_app\n"
+        "board = phasescope_app.dashboard()\n"
+        "panel.panel(board)[1]._handle_msg({'events': [], 'count': 0, 'draft': False, 'held': False})\n"
+        "atexit.register(board.param.update, gamma=2)\n"
+        "atexit.register(board._session.answer, [{'kind': 'example', 'name': 'weights'}])"
+    )
+    program = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (program.returncode, program.stderr) == (0, "")
+
+
 def test_the_example_notebook_runs(tmp_path):
     notebook = nbformat.read(EXAMPLE, 4)
     assert not any(cell.get("outputs") for cell in notebook.cells)

@@ -3,9 +3,10 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
-DRAWING = ThreadPoolExecutor(max_workers=3, thread_name_prefix="frames")
+from phasescope_app.dashboard.threads import Threads
+
+DRAWING = Threads(max_workers=3, thread_name_prefix="frames")
 """The kernels release the GIL, so frames are drawn side by side while the event loop stays free."""
 
 _DRAG_SECONDS = 1.0
@@ -19,7 +20,7 @@ def schedule(draw: Callable[[], None], dragging: bool) -> None:
     """Call `draw` in a thread. On a busy server, a drag's frames yield to those that will stay in view."""
     with _lock:
         _due[draw] = time.monotonic() + _DRAG_SECONDS * dragging
-    DRAWING.submit(_draw_next)
+    DRAWING.start(_draw_next)
 
 
 def hurry(draw: Callable[[], None]) -> None:

@@ -314,7 +314,7 @@ class Session:
         self._submit(upload, file)
 
     def _submit(self, upload: Upload, file: File) -> None:
-        (FITTING if upload.fit else READING).submit(self._read, self.page, upload, file, file.chosen)
+        (FITTING if upload.fit else READING).start(self._read, self.page, upload, file, file.chosen)
 
     def _read(self, page: Page, upload: Upload, file: File, chosen: Values) -> None:
         """In the reading thread. Until a file gives something to draw, the last one stays in use.

@@ -2,19 +2,19 @@
 
 import threading
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakSet
 
 from phasescope.readers import MAX_BYTES, Table
 from phasescope.settings import Refusal, Setting, quote
+from phasescope_app.dashboard.threads import Threads
 from phasescope_app.page import Upload
 
-READING = ThreadPoolExecutor(max_workers=1, thread_name_prefix="uploads")
+READING = Threads(max_workers=1, thread_name_prefix="uploads")
 """Reading a file takes many times its size in memory, so a process reads one at a time."""
 
-FITTING = ThreadPoolExecutor(max_workers=1, thread_name_prefix="fits")
+FITTING = Threads(max_workers=1, thread_name_prefix="fits")
 """A fit takes seconds, so the files that are fitted wait only for each other."""
 
 MAX_TOTAL = 4 * MAX_BYTES

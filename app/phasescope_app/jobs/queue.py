@@ -1,5 +1,6 @@
 """A bounded queue of all visitors' jobs, in front of a few low-priority worker processes."""
 
+import atexit
 import logging
 import threading
 import time
@@ -153,6 +154,7 @@ class JobQueue:
 
     def shutdown(self) -> None:
         """Cancel every job, and wait for the workers to end."""
+        atexit.unregister(self.shutdown)
         with self._scheduler.lock:
             self._closed = True
             self._scheduler.lock.notify_all()
@@ -188,6 +190,8 @@ class JobQueue:
         self._scheduler.add(job)
         if self._thread.ident is None:
             self._thread.start()
+            # Otherwise Python's exit would kill the workers, and their jobs would report a failure.
+            atexit.register(self.shutdown)
 
     def _work(self) -> None:
         scheduler = self._scheduler
