@@ -17,9 +17,15 @@ import phasescope as ps
 from browser import Visitor, free_port
 from phasescope_app import dashboard
 from phasescope_app.dashboard import board as module
+from phasescope_app.jobs import Limits
 from wire import request, wait_until
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "example.ipynb"
+
+
+@pytest.fixture(autouse=True)
+def training_as_by_default(monkeypatch):
+    monkeypatch.delenv("PHASESCOPE_FOLLOW_SECONDS")
 
 
 def test_the_settings_are_checked_parameters():
@@ -56,6 +62,19 @@ def test_a_lesson_set_from_python_brings_its_settings():
 def test_bad_calls_name_the_cause(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_an_administrator_limits_it_with_the_servers_variables(monkeypatch):
+    assert dashboard()._site.queue.follows
+    monkeypatch.setenv("PHASESCOPE_FOLLOW_SECONDS", "0")
+    monkeypatch.setenv("PHASESCOPE_JOB_RUNS", "7")
+    monkeypatch.setenv("PHASESCOPE_WORKERS", "")
+    queue = dashboard()._site.queue
+    assert queue.limits == Limits(follow_seconds=0, job_runs=7)
+    assert not queue.follows
+    monkeypatch.setenv("PHASESCOPE_WORKERS", "many")
+    with pytest.raises(ValueError, match="PHASESCOPE_WORKERS must be a whole number"):
+        dashboard()
 
 
 def test_a_program_ends_quietly_although_its_page_has_news():

@@ -13,7 +13,7 @@ from phasescope.simulation.store import Store
 from phasescope_app.dashboard.screen import Screen, served_document
 from phasescope_app.dashboard.session import Session
 from phasescope_app.export.compose import checked
-from phasescope_app.jobs import JobQueue
+from phasescope_app.jobs import JobQueue, Limits
 from phasescope_app.page import Page, Upload, Values
 from phasescope_app.pages import PAGES
 from phasescope_app.site import Site
@@ -107,10 +107,10 @@ def board_class(site: Site, page: Page) -> type[Dashboard]:
 
 
 @cache
-def _own_site(folder: Path) -> Site:
+def _own_site(folder: Path, limits: Limits) -> Site:
     """What the dashboards of a notebook or a script share."""
     store = Store(folder)
-    return Site(PAGES, Stored(store), JobQueue(store))
+    return Site(PAGES, Stored(store), JobQueue(store, limits))
 
 
 def dashboard(page: str = _PAGE.default, *, height: int | None = None, **settings: Any) -> Dashboard:
@@ -136,7 +136,7 @@ def dashboard(page: str = _PAGE.default, *, height: int | None = None, **setting
     >>> board.n_eff, board.gamma
     (30.0, 2.0)
     """
-    shown, site = PAGES[_PAGE.check(page)], _own_site(Store().folder)
+    shown, site = PAGES[_PAGE.check(page)], _own_site(Store().folder, Limits.from_environment())
     if files := [upload.name for upload in shown.controls(Upload) if upload.name in settings]:
         raise Refusal(f"{files[0]} cannot be passed to the dashboard; choose the file on the page")
     board = board_class(site, shown)(checked(site.settings(shown), settings, shown.name), height)

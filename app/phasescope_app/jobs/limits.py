@@ -1,7 +1,8 @@
 """What a server gives to simulations."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any
+import os
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 from phasescope.settings import Number, Refusal
 from phasescope.simulation.executors.workers import IDLE_BYTES
@@ -36,6 +37,16 @@ class Limits:
     def __post_init__(self) -> None:
         for setting in LIMITS:
             object.__setattr__(self, setting.name, setting.check(getattr(self, setting.name)))
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        """The limits that the server's variables give, such as PHASESCOPE_JOB_RUNS for `job_runs`."""
+        given = {}
+        for setting in LIMITS:
+            variable = f"PHASESCOPE_{setting.name.upper()}"
+            if text := os.environ.get(variable):
+                given[setting.name] = replace(setting, name=variable).parse(text)
+        return cls(**given)
 
     def check_runs(self, runs: int) -> None:
         if runs > self.job_runs:
