@@ -68,3 +68,22 @@ def test_a_mark_keeps_nothing_of_the_style_that_was_drawn_before_it(before, afte
         return plot.figure.renderers[0].glyph.properties_with_values()
 
     assert glyph(before, after) == glyph(after)
+
+
+@pytest.mark.parametrize(
+    ("mark", "drawn"),
+    [
+        (Line([10, 10], [1, 100]), [(10, 1), (10, 100)]),
+        (Line([10, 10], [1e-9, 1e9]), [(10, 1), (10, 100)]),
+        (Line([0.1, 1000], [1, 10_000]), [(1, 10), (10, 100)]),
+        (Line([200, 200], [1, 100]), []),
+        (Markers([10, 10, 100, 200], [0, 5, 100, 5]), [(10, 5), (100, 100)]),
+    ],
+)
+def test_the_cursor_stays_inside_the_frame(mark, drawn):
+    chart = Chart(Axis("x", 1, 100), Axis("y", 1, 100), (), cursor=(mark,))
+    live = LivePlot(chart)
+    live.show(chart)
+    (data,) = (each.data_source.data for each in live.figure.renderers if each.level == "overlay")
+    points = np.c_[data["x"], data["y"]]
+    np.testing.assert_allclose(points[np.isfinite(points).all(axis=1)], np.reshape(drawn, (-1, 2)))

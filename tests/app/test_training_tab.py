@@ -93,6 +93,14 @@ def test_scrubbing_moves_only_the_cursor():
     assert SHALLOW.land(scene, training.VIEWS[0], 3.01234, 1) == {"moment": 3.01}
 
 
+def test_the_caption_names_an_error_that_has_left_the_axis():
+    link = "d=40&n_eff=10&noise=0&weight_decay=0.001&init=8&time=10000"
+    early, late = (training.VIEWS[0].chart(tab(f"{link}&moment={moment}")) for moment in (1, 3000))
+    assert early.cursor[-1].y[1] > early.y.low > late.cursor[-1].y[1]
+    assert "Below the axis" not in early.caption
+    assert late.caption.endswith("Below the axis: training error.")
+
+
 def test_too_large_a_d_is_refused_in_words():
     assert "d must be at most 10,000" in SHALLOW.summary(tab("d=1e6"))
 

@@ -146,13 +146,22 @@ class Line(Mark):
 
     def visible(self, x: Axis, y: Axis) -> bool:
         """A segment may cross the plot with both of its ends outside."""
-        if super().visible(x, y):
-            return True
+        return super().visible(x, y) or bool(np.size(self.cut(x, y).x))
+
+    def cut(self, x: Axis, y: Axis) -> Line:
+        """The parts of the line that lie on both axes."""
+        if self.inside(x, y).all():
+            return self
         places = np.array([x.fractions(self.x), y.fractions(self.y)])
+        starts, steps = places[:, :-1], np.diff(places)
         with np.errstate(divide="ignore", invalid="ignore"):
-            crossings = np.array([(edge - places[:, :-1]) / np.diff(places) for edge in (0, 1)])
-        enters, leaves = crossings.min(axis=0).max(axis=0), crossings.max(axis=0).min(axis=0)
-        return bool((np.maximum(enters, 0) < np.minimum(leaves, 1)).any())
+            crossings = np.array([(edge - starts) / steps for edge in (0, 1)])
+        enters = np.maximum(crossings.min(axis=0).max(axis=0), 0)
+        leaves = np.minimum(crossings.max(axis=0).min(axis=0), 1)
+        kept = enters < leaves
+        shares = np.c_[enters, leaves, np.full(kept.size, np.nan)][kept]  # a gap follows each segment
+        across, up = (starts[:, kept, None] + steps[:, kept, None] * shares).reshape(2, -1)
+        return replace(self, x=x.at(across), y=y.at(up), extra={})
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,6 +191,10 @@ class Markers(Mark):
     marker: str = "circle"  # or "square", "diamond", "triangle"
     size: float = 6
     fill: str | None = None  # a colour other than the outline's
+
+    def cut(self, x: Axis, y: Axis) -> Markers:
+        """The markers, with a gap for each that does not lie on both axes."""
+        return replace(self, y=np.where(self.inside(x, y), self.y, np.nan))
 
     def bars(self) -> Line | None:
         """The error bars or stems, as one line with gaps."""

@@ -143,7 +143,9 @@ class LivePlot:
                 theme,
             )
         # The overlay level has a canvas of its own, so moving the current point repaints nothing else.
-        self._fill("overlay", elements(chart.cursor, theme), chart, theme)
+        # Bokeh does not clip that level to the frame.
+        cursor = [mark.cut(chart.x, chart.y) for mark in chart.cursor]
+        self._fill("overlay", elements(cursor, theme), chart, theme)
         self._show_legend(chart, theme)
 
     def make_room(self, large: bool) -> None:

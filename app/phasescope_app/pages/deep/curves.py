@@ -83,8 +83,7 @@ def cursor(
     marks: list[Line | Markers] = [Line([x, x], [chart.y.low, chart.y.high], width=0.8, alpha=0.55)]
     for method, size in zip(deep.METHODS[scene.task][1:], (10, 7, 7), strict=False):
         with suppress(*FAILURES):
-            if chart.y.clip(y := float(height(method))) == y:
-                marks.append(Markers([x], [y], "paper", size=size, fill=STYLES[method].colour))
+            marks.append(Markers([x], [height(method)], "paper", size=size, fill=STYLES[method].colour))
     return tuple(marks)
 
 

@@ -24,7 +24,10 @@ def risk(scene: Scene) -> Chart:
     chart, run, at = _still(scene, _risk)
     if run is None:
         return chart
-    return _with_cursor(chart, run, at, np.array([run.risk[at], run.train_error[at]]))
+    now = {"risk": run.risk[at], "training error": run.train_error[at]}
+    below = " and ".join(name for name, height in now.items() if height < scene.y_axis(chart.y).low)
+    chart = replace(chart, cursor_note=f"Below the axis: {below}." * bool(below))
+    return _with_cursor(chart, run, at, np.array([*now.values()]))
 
 
 def values(scene: Scene) -> Chart:
