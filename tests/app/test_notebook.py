@@ -23,11 +23,6 @@ from wire import request, wait_until
 EXAMPLE = Path(__file__).parents[2] / "docs" / "example.ipynb"
 
 
-@pytest.fixture(autouse=True)
-def training_as_by_default(monkeypatch):
-    monkeypatch.delenv("PHASESCOPE_FOLLOW_SECONDS")
-
-
 def test_the_settings_are_checked_parameters():
     board = dashboard("deep", depth=3, height=500)
     assert isinstance(board, pn.viewable.Viewer)
@@ -65,6 +60,7 @@ def test_bad_calls_name_the_cause(call, cause):
 
 
 def test_an_administrator_limits_it_with_the_servers_variables(monkeypatch):
+    monkeypatch.delenv("PHASESCOPE_FOLLOW_SECONDS")
     assert dashboard()._site.queue.follows
     monkeypatch.setenv("PHASESCOPE_FOLLOW_SECONDS", "0")
     monkeypatch.setenv("PHASESCOPE_JOB_RUNS", "7")
@@ -103,7 +99,11 @@ def test_the_example_notebook_runs(tmp_path):
 
 @contextmanager
 def running(folder, *command, port, **env):
-    """A Python module that serves on loopback. Yields its process."""
+    """A Python module that serves on loopback. Yields its process.
+
+    Its pages train, in frames that a visitor would take for answers. So tests that click set `follow=False`.
+    """
+    env["PHASESCOPE_FOLLOW_SECONDS"] = "60"  # on a busy machine, a worker takes many seconds to start
 
     def answers():
         assert process.poll() is None, (folder / "log").read_text()
@@ -132,8 +132,14 @@ def assert_shows(visitor, gamma, n_eff):
     wait_until(lambda: float(visitor.control("gamma").locator("#field").input_value()) == gamma)
 
 
+def assert_trains(visitor):
+    """No shipped run has d = 12, so these points were trained for the page."""
+    wait_until(lambda: visitor.values["d"] == "12" and visitor.series("risk_samples", "Trained").size)
+
+
 def test_panel_serves_it(tmp_path, visit):
-    (tmp_path / "mine.py").write_text("from phasescope_app import dashboard\ndashboard(gamma=1.5).servable()")
+    script = "from phasescope_app import dashboard\ndashboard(gamma=1.5, follow=False).servable()"
+    (tmp_path / "mine.py").write_text(script)
     port = free_port()
     command = ("panel", "serve", "mine.py", "--address", "127.0.0.1", "--port", str(port))
     with running(tmp_path, *command, "--allow-websocket-origin", f"127.0.0.1:{port}", port=port):
@@ -143,6 +149,8 @@ def test_panel_serves_it(tmp_path, visit):
         assert visitor.set("gamma", 1).link == {"n_eff": "30", "gamma": "1"}
         visitor.click(".tab-deep button").set("depth", 3).page.reload()
         assert visitor.settle().link == {"page": "deep", "depth": "3"}
+        visitor.open("mine?gamma=1.23&d=12&follow=true")
+        assert_trains(visitor)
 
 
 def test_a_script_shows_it(tmp_path, chromium):
@@ -159,9 +167,10 @@ def test_a_script_shows_it(tmp_path, chromium):
 
 def test_it_runs_in_jupyterlab_over_the_kernels_channel(tmp_path, chromium):
     cells = [
-        "from phasescope_app import dashboard\nboard = dashboard(gamma=1.5, height=640)\nboard",
+        "from phasescope_app import dashboard\nboard = dashboard(gamma=1.5, height=640, follow=False)\nboard",
         "board.gamma = 2",
         "print('read back:', board.n_eff, board.ridge, board.own_points)",
+        "board.param.update(d=12, n_eff=100, follow=True);",
     ]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel)
@@ -199,6 +208,8 @@ def test_it_runs_in_jupyterlab_over_the_kernels_channel(tmp_path, chromium):
         assert visitor.download("diagram", "pdf").startswith(b"%PDF")
         run(2)
         page.wait_for_selector(f"text=read back: {n_eff} True True")
+        run(3)
+        assert_trains(visitor)
         assert not page.locator("text=Traceback").count()
         (process,) = psutil.Process(lab.pid).children()
         listening = {each.laddr.port for each in process.net_connections() if each.status == "LISTEN"}
