@@ -2,6 +2,7 @@
 
 import logging
 import re
+import warnings
 
 _TOKEN = re.compile(r"(?<![\w/-])[\w-]{43,}")  # Bokeh quotes session ids and tokens in its errors
 _MAX_LINE = 500  # and whole messages, which may hold a visitor's file
@@ -23,3 +24,5 @@ def start_logging() -> None:
     for library in map(logging.getLogger, ("bokeh", "panel")):
         library.handlers, library.propagate = [], True
     logging.getLogger("phasescope_app").setLevel(logging.INFO)
+    # A browser sends a clicked button back whole. Bokeh warns of that, and rightly keeps its own.
+    warnings.filterwarnings("ignore", "reference already known")
