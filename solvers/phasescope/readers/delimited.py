@@ -8,14 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.lib import NumpyVersion
 
 from phasescope.readers.cells import MEANT_AS_NUMBER, NUMBER
 from phasescope.readers.table import MAX_CELLS, MAX_COLUMNS, TOO_MANY, Table, from_frame
 from phasescope.settings import Refusal, quote
-
-# Before 3.1, pandas could miss a float's last bit, which would change a spectrum's key in the store.
-_EXACT_DIGITS = {"float_precision": "round_trip"} if NumpyVersion(pd.__version__) < "3.1.0" else {}
 
 _COLOUR = r"(?i:[\da-f]{6,8}|(?=\d*[a-f])[\da-f]{3})[,;\t ]"
 
@@ -87,7 +83,6 @@ def from_text(text: str) -> Table:
         low_memory=False,
         na_filter=False,
         skipinitialspace=True,
-        **_EXACT_DIGITS,
     )
     return Table(frame.set_axis(index), tuple(header or [""] * width), skipped)
 
